@@ -1,0 +1,22 @@
+"""A reproducible, resumable genetic algorithm for expensive simulations on MPI clusters."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mpiga.errors import BadInput, Interrupted, MpigaError, RunFailed
+
+if TYPE_CHECKING:
+    from mpiga.engine.launch import run
+    from mpiga.store.result import Result, load
+
+__version__ = "0.1.0"
+__all__ = ["BadInput", "Interrupted", "MpigaError", "Result", "RunFailed", "load", "run"]
+
+# Every rank and every child imports this file, and most of them never need HDF5.
+_LATE = {"run": "mpiga.engine.launch", "load": "mpiga.store.result", "Result": "mpiga.store.result"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module 'mpiga' has no attribute {name!r}")
+    return getattr(import_module(_LATE[name]), name)

@@ -1,0 +1,5 @@
+import sys
+
+from mpiga.cli.main import main
+
+sys.exit(main())

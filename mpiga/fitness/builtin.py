@@ -1,0 +1,76 @@
+"""Test problems that bring their own genome and goal. Their keyword parameters are options."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from mpiga.fitness.calls import Fitness, Job
+from mpiga.fitness.goal import PLAIN
+from mpiga.genomes.kinds import MOST_GENES, Length
+from mpiga.options import Options
+from mpiga.table import Array
+
+
+class Problem(NamedTuple):
+    genome: Options
+    goal: str
+    score: Callable[[Array], Array]  # of packed genomes; a row's score must not depend on others
+
+
+def shortest_path(*, grid: Annotated[int, Meta(ge=2, le=MOST_GENES)] = 16) -> Problem:
+    """One minus the length of a path from (0, 0) to (1, 1) over grid points (Asbury)."""
+    segment = np.hypot(1, np.arange(-grid, grid + 1)) / grid  # by its rise
+
+    def score(heights: Array) -> Array:
+        rise = np.full((len(heights), grid), grid)
+        rise[:, :-1] += heights
+        rise[:, 1:] -= heights
+        rise[:, -1] += grid
+        return 1 - segment.take(rise).sum(axis=1)
+
+    genome = {"kind": "integer", "length": grid - 1, "low": 0, "high": grid}
+    return Problem(genome, "maximize", score)
+
+
+def onemax(*, length: Length = 100) -> Problem:
+    """The number of ones."""
+
+    def score(packed: Array) -> Array:
+        return np.bitwise_count(packed).sum(axis=1, dtype=np.uint32).astype(float)
+
+    return Problem({"kind": "bit", "length": length}, "maximize", score)
+
+
+def rastrigin(*, length: Length = 10) -> Problem:
+    """Σ x² + 10 − 10 cos 2πx: a bowl covered in local minima, with 0 at the origin."""
+
+    def score(x: Array) -> Array:
+        # 10 − 10 cos 2πx is 20 sin² πx, and a sine is quickest near zero.
+        ripple = np.sin(np.pi * (x - np.rint(x)))
+        return (x * x + 20 * ripple * ripple).sum(axis=1)
+
+    return Problem(
+        {"kind": "real", "length": length, "low": -5.12, "high": 5.12}, "minimize", score
+    )
+
+
+PROBLEMS: dict[str, Callable[..., Problem]] = {
+    "shortest-path": shortest_path,
+    "onemax": onemax,
+    "rastrigin": rastrigin,
+}
+
+
+@dataclass
+class Builtin(Fitness):
+    kind: str
+    options: Options
+
+    def load(self) -> None:
+        self._score = PROBLEMS[self.kind](**self.options).score
+
+    def call(self, job: Job) -> dict[str, Any]:
+        return {PLAIN: self._score(job.genomes)}

@@ -1,0 +1,112 @@
+"""What scoring knows of a fitness: it takes a job, and gives the outcome of each call."""
+
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mpiga.errors import DISK_FULL, MpigaError, cannot_write, user_traceback
+from mpiga.fitness.goal import Goal
+from mpiga.genomes.genome import Genome
+from mpiga.table import Array, Table
+
+SLICE = 0.05  # seconds after which the rest of a job goes back to rank 0
+
+
+class Job(NamedTuple):
+    keys: Array  # 16 bytes a row
+    genomes: Array  # packed
+    bar: Table | None = None  # the standings that a design must match for its folder to be kept
+
+    def part(self, rows: Array | slice) -> "Job":
+        return Job(self.keys[rows], self.genomes[rows], self.bar)
+
+
+class Failure(NamedTuple):
+    cause: str  # one line, the same on every rank
+    detail: str = ""  # a traceback, or the end of a program's output
+    timed_out: bool = False
+
+
+UNFINISHED = Failure("was stopped")  # by us or by the job's end, through no fault of its own
+
+
+class Outcome(NamedTuple):
+    designs: int  # 1, or all of a vectorized job
+    start: float
+    end: float
+    cpu: float
+    results: dict[str, Any]
+    failure: Failure | None
+
+
+class CallFailed(Exception):
+    """Raised with a cause and, if there is one, a detail."""
+
+
+@dataclass
+class Fitness(ABC):
+    """Made on rank 0, sent to where the calls run, and loaded there."""
+
+    genome: Genome
+    goal: Goal
+    vectorized: bool
+
+    @property
+    def in_rank(self) -> bool:
+        """Whether it runs in the rank itself, unless a timeout needs a child to kill."""
+        return self.vectorized
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What `load` sets is private, and stays in its process."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @abstractmethod
+    def load(self) -> None:
+        """Prepare for calls in this process."""
+
+    @abstractmethod
+    def call(self, job: Job) -> dict[str, Any]:
+        """The named results of one design or, if vectorized, of all."""
+
+    def abandon(self, key: bytes, failed: bool) -> str:
+        """Tidy up after a call that was killed, and give what it had printed."""
+        return ""
+
+    def close(self) -> None:  # noqa: B027
+        """Tidy up after the rank's last call."""
+
+    def outcomes(self, job: Job) -> Iterator[Outcome]:
+        """Call design after design. A job that was thought quick and is not ends early."""
+        total = len(job.keys)
+        count = total if self.vectorized else 1
+        deadline = time.time() + SLICE
+        for row in range(0, total, count):
+            start, cpu = time.time(), _cpu_time()
+            results, failure = self._attempt(job.part(slice(row, row + count)))
+            end = time.time()
+            yield Outcome(count, start, end, _cpu_time() - cpu, results, failure)
+            if end > deadline:
+                return
+
+    def _attempt(self, job: Job) -> tuple[dict[str, Any], Failure | None]:
+        try:
+            return self.call(job), None
+        except CallFailed as failed:
+            return {}, Failure(*failed.args)
+        except MpigaError:
+            raise
+        except (Exception, SystemExit) as error:
+            if isinstance(error, OSError) and error.errno in DISK_FULL:
+                raise cannot_write(Path(error.filename or "the fitness's files"), error) from None
+            message = str(error).strip().partition("\n")[0]
+            cause = f"{type(error).__name__}: {message}" if message else type(error).__name__
+            return {}, Failure(cause, user_traceback(error))
+
+
+def _cpu_time() -> float:
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system

@@ -1,0 +1,100 @@
+"""What makes one result better than another."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mpiga import options
+from mpiga.errors import BadInput
+from mpiga.options import Options
+from mpiga.table import Array, Table
+
+PLAIN = "fitness"  # the name of a result that has none
+SIGNS = {"minimize": 1.0, "maximize": -1.0}
+
+
+@dataclass(kw_only=True)
+class LimitTable:
+    min: float | None = None
+    max: float | None = None
+
+
+@dataclass(frozen=True)
+class Goal:
+    directions: dict[str, str]
+    limits: dict[str, Options]
+
+    @cached_property
+    def needed(self) -> list[str]:
+        """The results that every call must give: the goals, then the other limited ones."""
+        return list(self.directions | self.limits)
+
+    @cached_property
+    def signs(self) -> Array:
+        """Multiply by these to go from the user's fitness to objectives, or back."""
+        return np.array([SIGNS[direction] for direction in self.directions.values()])
+
+    def values(self, results: Table, count: int) -> Array:
+        """The needed results as a matrix, NaN where one is missing."""
+        values = np.empty((count, len(self.needed)))
+        for column, name in enumerate(self.needed):
+            values[:, column] = results.get(name, np.nan)
+        return values
+
+    def judge(self, values: Array) -> Table:
+        """Objectives (lower is better) and violation. A failure has infinity for both."""
+        objectives = values[:, : len(self.signs)] * self.signs
+        violation = np.zeros(len(values))
+        for name, limit in self.limits.items():
+            for side, sign in (("min", -1), ("max", 1)):
+                if (bound := limit[side]) is not None:
+                    excess = sign * (values[:, self.needed.index(name)] - bound)
+                    violation += np.maximum(excess, 0) / (abs(bound) or 1)
+        if not (finite := np.isfinite(values)).all():
+            failed = ~finite.all(axis=1)
+            objectives[failed] = violation[failed] = np.inf
+        return {"objectives": objectives, "violation": violation}
+
+    def fitness(self, objectives: Array) -> Array:
+        """In the user's own sign: one number a design, or with several goals one row."""
+        signed = objectives * self.signs + 0.0
+        return signed[:, 0] if len(self.signs) == 1 else signed
+
+
+def outdone(designs: Table, rivals: Table) -> Array:
+    """Whether some rival beats each design: by less violation, or else by dominating it."""
+    ours, theirs = designs["objectives"][:, None], rivals["objectives"]
+    dominates = (theirs <= ours).all(axis=2) & (theirs < ours).any(axis=2)
+    violation = designs["violation"][:, None]
+    level = rivals["violation"] == violation
+    return np.logical_or.reduce(np.where(level, dominates, rivals["violation"] < violation), axis=1)
+
+
+def read_goal(goal: Any, limits: Any) -> Goal:
+    if goal is None:
+        raise BadInput('fitness.goal is missing. Say "minimize" or "maximize".')
+    if isinstance(goal, dict) and goal:
+        directions = {
+            name: options.choose(word, SIGNS, f"fitness.goal.{name}") for name, word in goal.items()
+        }
+    else:
+        directions = {PLAIN: options.choose(goal, SIGNS, "fitness.goal")}
+    if len(directions) > 1:
+        raise BadInput(
+            "fitness.goal names several results, but a run has one goal. Put the others under "
+            "fitness.limits, or combine them in the fitness."
+        )
+    bounds = {}
+    for name, table in options.convert(limits or {}, dict[str, Any], "fitness.limits").items():
+        where = f"fitness.limits.{name}"
+        if not isinstance(goal, dict) and name != PLAIN:
+            raise BadInput(f'{where} needs named results: write goal = {{ cost = "{goal}" }}.')
+        bounds[name] = options.read(options.declared(LimitTable), table, where)
+        low, high = bounds[name]["min"], bounds[name]["max"]
+        if low is None and high is None:
+            raise BadInput(f"{where} needs a min or a max.")
+        if low is not None and high is not None and low > high:
+            raise BadInput(f"{where}.min is above its max.")
+    return Goal(directions, dict(sorted(bounds.items())))

@@ -1,0 +1,141 @@
+"""Read the `[fitness]` table."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from mpiga import options
+from mpiga.errors import BadInput, RunFailed
+from mpiga.fitness.builtin import PROBLEMS, Builtin
+from mpiga.fitness.calls import Fitness
+from mpiga.fitness.function import Function
+from mpiga.fitness.goal import read_goal
+from mpiga.fitness.read_command import CommandTable, read_command
+from mpiga.genomes.genome import Genome
+from mpiga.genomes.read import read_genome
+from mpiga.options import Count, Duration, Method, Options
+from mpiga.table import Array
+from mpiga.usercode.library import Library, callable_name, guarded
+
+SOURCES = ("function", "builtin", "command")
+
+
+@dataclass(kw_only=True)
+class FitnessTable:
+    function: Any = None
+    builtin: Method = None
+    goal: Any = None
+    limits: Any = None
+    feasible: Any = None
+    vectorized: bool = False
+    noisy: bool = False
+
+
+@dataclass(kw_only=True)
+class PolicyTable:
+    timeout: Duration | None = None
+    retries: Annotated[int, Meta(ge=0, le=1000)] = 1
+    cores: Count = 1
+    max_calls: Count | None = None
+    look_ahead: bool = True
+
+
+class Policy(NamedTuple):
+    """How calls are run. It may change between starts."""
+
+    timeout: float | None = None
+    retries: int = 1
+    cores: int = 1
+    max_calls: int | None = None
+    look_ahead: bool = True
+
+
+class Scoring(NamedTuple):
+    fitness: Fitness
+    policy: Policy
+    noisy: bool
+    feasible: Callable[[Array], Array] | None
+    resolved: Options  # the fitness and genome tables
+
+
+def read_fitness(
+    table: Any, genome_table: Any, seed: int, files: Path, library: Library
+) -> Scoring:
+    """`files` is the run's own folder, where a command's calls are made and kept."""
+    tables = (FitnessTable, PolicyTable, CommandTable)
+    own, about_calls, about_command = (options.declared(each) for each in tables)
+    given = options.read(own | about_calls | about_command, table, "fitness")
+    sources = [name for name in SOURCES if given[name] is not None]
+    if len(sources) != 1:
+        found = f"has both {sources[0]} and {sources[1]}" if sources else "has nothing to call"
+        raise BadInput(f"fitness {found}. Give one of function, builtin or command.")
+    for name in table:
+        if name in about_command and sources != ["command"]:
+            raise BadInput(f"fitness.{name} needs fitness.command.")
+    if given["vectorized"] and sources == ["command"]:
+        raise BadInput("fitness.vectorized needs fitness.function.")
+    if given["timeout"] is not None:
+        given["timeout"] = options.seconds(given["timeout"], "fitness.timeout")
+    policy = Policy(**{name: given[name] for name in about_calls})
+
+    if sources == ["builtin"]:
+        kind, chosen = options.read_method(given["builtin"], PROBLEMS, "fitness.builtin")
+        problem = PROBLEMS[kind](**chosen)
+        if genome_table not in (None, read_genome(problem.genome)[1], problem.genome):
+            raise BadInput(f"genome cannot be set, because the built-in {kind} brings its own.")
+        if given["goal"] not in (None, problem.goal):
+            raise BadInput(f"fitness.goal cannot be set, because {kind} brings its own.")
+        genome_table = problem.genome
+        given |= {"builtin": {"kind": kind, **chosen}, "goal": problem.goal}
+    elif genome_table is None:
+        raise BadInput("genome is missing. Add a [genome] table with a kind and a length.")
+    genome, genome_table = read_genome(genome_table)
+    goal = read_goal(given["goal"], given["limits"])
+    given["limits"] = goal.limits
+
+    fitness: Fitness
+    if sources == ["builtin"]:
+        fitness = Builtin(genome, goal, True, kind, chosen)
+    elif sources == ["function"]:
+        reference = given["function"]
+        if callable(reference) and policy.timeout:
+            reference = _importable(reference)
+        code = library.find(reference, "fitness.function")
+        fitness = Function(genome, goal, given["vectorized"], code, seed, library.folder)
+    else:
+        command = CommandTable(**{name: given[name] for name in about_command})
+        fitness = read_command(command, genome, goal, policy.cores, seed, files, library)
+    feasible = given["feasible"] and _feasible(given["feasible"], genome, library)
+    unused = about_command if given["command"] is None else {}
+    used = {name: v for name, v in given.items() if v is not None and name not in unused}
+    resolved = {"fitness": used, "genome": genome_table}
+    return Scoring(fitness, policy, given["noisy"], feasible or None, resolved)
+
+
+def _importable(function: Any) -> str:
+    """The name under which a child process, which a timeout can kill, finds a callable."""
+    module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
+    if module == "__main__" or getattr(sys.modules.get(module), name, None) is not function:
+        raise BadInput(
+            f"fitness.timeout needs a function that can be imported, and {callable_name(function)} "
+            'cannot. Move it to a file of its own, and name it as "model.py:score".'
+        )
+    return f"{module}:{name}"
+
+
+def _feasible(reference: Any, genome: Genome, library: Library) -> Callable[[Array], Array]:
+    code = library.find(reference, "fitness.feasible")
+    fits = code.load()
+
+    def each(rows: Array) -> Array:
+        answers = [fits(design) for design in genome.designs(rows)]
+        if any(answer is None or np.size(answer) != 1 for answer in answers):
+            raise RunFailed(f"{code.name} must return True or False for one design.")
+        return np.fromiter(map(bool, answers), bool)
+
+    return guarded(each, code.name)

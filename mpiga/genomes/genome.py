@@ -1,0 +1,193 @@
+"""A genome: the layout of a design as one row of numbers, and what keeps a row valid."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from mpiga.genomes.kinds import Genes
+from mpiga.table import Array
+
+Columns = Array | slice
+ALL = slice(None)
+
+
+class Genome:
+    """Rows hold numbers as the user sees them, and choices as positions among their values.
+
+    `low`, `high` and `step` have one value a column. Methods that take `values` and `columns`
+    work on scattered genes (one column number for each value) or, by default, on whole rows.
+    """
+
+    def __init__(self, parts: dict[str, Genes], named: bool) -> None:
+        self.parts, self.named = parts, named
+        genes = list(parts.values())
+        widths = [part.width for part in genes]
+        self.length = sum(widths)
+        self.kind = np.repeat([part.kind[0] for part in genes], widths)
+        self.step = np.repeat([float(part.step) for part in genes], widths)
+        self.log = np.repeat([part.log for part in genes], widths)
+        self.low = np.concatenate([part.low for part in genes])
+        self.high = np.concatenate([part.high for part in genes])
+        self.kinds = {part.kind for part in genes}
+        self.ordered = np.isin(self.kind, ("i", "r"))
+        self.stepped = self.step > 0
+        self.any_stepped, self.any_log = bool(self.stepped.any()), bool(self.log.any())
+        self._unit = np.where(self.stepped, self.step, 1)
+        self._tens = np.concatenate([np.full(part.width, _tens(part)) for part in genes])
+        self.steps = np.floor((self.high - self.low) / self._unit + 1e-9)
+        self.high = np.where(self.stepped, self._at_step(self.steps, ALL), self.high)
+        self.dtype = self._narrowest_type()
+        self._alike = len(genes) == 1 and not (np.ptp(self.low) or np.ptp(self.high))
+
+    def _narrowest_type(self) -> np.dtype[Any]:
+        if "real" in self.kinds:
+            return np.dtype(np.float64)
+        reach = int(max(-self.low.min(), self.high.max()))
+        return np.min_scalar_type(reach if self.low.min() >= 0 else -reach - 1)
+
+    def _at_step(self, steps: Array, columns: Columns) -> Array:
+        """The value so many steps above `low`: 0.3 rather than 0.30000000000000004."""
+        exact = self.low[columns] + steps * self._unit[columns]
+        if "real" not in self.kinds:
+            return exact
+        tidy = np.rint(exact * self._tens[columns]) / self._tens[columns]
+        return tidy.clip(self.low[columns], self.high[columns])
+
+    def columns(self, sites: Array) -> Columns:
+        """The columns of flat positions. When all genes are alike, the first stands for them."""
+        return slice(1) if self._alike else sites % self.length
+
+    def snap(self, values: Array, columns: Columns = ALL) -> Array:
+        """The nearest valid values."""
+        low = self.low[columns]
+        values = np.minimum(np.maximum(values, low), self.high[columns])
+        if self.any_stepped:
+            on_grid = self._at_step(np.rint((values - low) / self._unit[columns]), columns)
+            values = np.where(self.stepped[columns], on_grid, values)
+        values += 0.0  # -0.0 would hash as another design
+        return values.astype(self.dtype, copy=False)
+
+    def to_axis(self, values: Array, columns: Columns = ALL) -> Array:
+        """Floats on the scale where distances mean something: logarithms for log genes."""
+        values = values.astype(np.float64, copy=False)
+        return (
+            np.log(values, out=values.copy(), where=self.log[columns]) if self.any_log else values
+        )
+
+    def from_axis(self, places: Array, columns: Columns = ALL) -> Array:
+        """The valid values nearest to places on the axis."""
+        if self.any_log:
+            places = np.exp(np.minimum(places, 700), out=places.copy(), where=self.log[columns])
+        return self.snap(places, columns)
+
+    @cached_property
+    def span(self) -> Array:
+        """Each gene's range on its axis."""
+        return self.to_axis(self.high) - self.to_axis(self.low)
+
+    def spread(self, fractions: Array, columns: Columns = ALL) -> Array:
+        """Map uniform draws from [0, 1) evenly onto the valid values."""
+        step = self.step[columns]
+        start = self.to_axis(self.low[columns], columns) - step / 2
+        return self.from_axis(start + fractions * (self.span[columns] + step), columns)
+
+    def another(self, values: Array, fractions: Array, columns: Columns) -> Array:
+        """Map uniform draws onto the valid values other than `values`."""
+        if not self.any_stepped:
+            return self.spread(fractions, columns)
+        other = self.low[columns] + np.floor(fractions * self.steps[columns]) * self.step[columns]
+        other += self.step[columns] * (other > values - self.step[columns] / 2)
+        if self.stepped.all():
+            return self.snap(other, columns)
+        anywhere = self.spread(fractions, columns)
+        return np.where(self.stepped[columns], self.snap(other, columns), anywhere)
+
+    def sample(self, count: int, rng: Generator) -> Array:
+        """Random designs."""
+        if self.kinds == {"bit"}:
+            return coin_flips((count, self.length), rng)
+        return self.spread(rng.random((count, self.length)))
+
+    def pack(self, rows: Array) -> Array:
+        """Rows as they are hashed and stored: bits go eight to a byte."""
+        return np.packbits(rows, axis=1) if self.kinds == {"bit"} else rows
+
+    def unpack(self, rows: Array) -> Array:
+        return np.unpackbits(rows, axis=1, count=self.length) if self.kinds == {"bit"} else rows
+
+    def split(self, rows: Array) -> Iterator[tuple[str, Genes, Array]]:
+        """Each part's name, genes and columns."""
+        start = 0
+        for name, genes in self.parts.items():
+            yield name, genes, rows[:, start : start + genes.width]
+            start += genes.width
+
+    def decode(self, rows: Array) -> Any:
+        """Many designs as the user sees them: a matrix, or a dict with an array for each name."""
+        parts = {
+            name: genes.decode(columns if genes.length else columns[:, 0])
+            for name, genes, columns in self.split(rows)
+        }
+        return parts if self.named else parts["x"]
+
+    def designs(self, rows: Array, plain: bool = False) -> list[Any]:
+        """Each design as the fitness gets it, or with `plain` lists in place of arrays."""
+        parts: list[Any] = []
+        for _, genes, columns in self.split(rows):
+            if genes.length is None:
+                parts.append([value for (value,) in genes.plain(columns)])
+            else:
+                parts.append(genes.plain(columns) if plain else genes.decode(columns))
+        if not self.named:
+            return list(parts[0])
+        return [dict(zip(self.parts, values, strict=True)) for values in zip(*parts, strict=True)]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """A name for each column: `radius`, `thickness[2]`, `x[0]`."""
+        return [
+            name if genes.length is None else f"{name}[{place}]"
+            for name, genes in self.parts.items()
+            for place in range(genes.width)
+        ]
+
+    @cached_property
+    def column_genes(self) -> list[Genes]:
+        """The genes that each column belongs to."""
+        return [genes for genes in self.parts.values() for _ in range(genes.width)]
+
+    def translate(self, rows: Array, other: "Genome") -> tuple[Array, Array]:
+        """Rows of a genome with the same labels as rows of this one, and which it can hold."""
+        theirs = {name: (genes, columns) for name, genes, columns in other.split(rows)}
+        parts = []
+        for name, own in self.parts.items():
+            genes, columns = theirs[name]
+            if "choice" in (own.kind, genes.kind):
+                places = [own.values.index(v) if v in own.values else -np.inf for v in genes.values]
+                columns = np.take(places or [-np.inf], columns.astype(int), mode="clip")
+            parts.append(columns.astype(float))
+        wanted = np.hstack(parts)
+        valid = self.snap(wanted)
+        return valid, (abs(valid - wanted) <= 1e-6 * self.step).all(axis=1)
+
+
+def coin_flips(shape: tuple[int, ...], rng: Generator) -> Array:
+    """Zeros and ones, 64 to a draw."""
+    count = shape[0] * shape[1]
+    words = rng.bit_generator.random_raw(-(-count // 64))
+    return np.unpackbits(words.view(np.uint8), count=count).reshape(shape)
+
+
+def _tens(genes: Genes) -> float:
+    """The power of ten that makes every value of a stepped gene a whole number."""
+    if genes.kind != "real" or not genes.step:
+        return 1.0
+    numbers = [genes.step, *np.unique(genes.low).tolist()]
+    decimals = max(
+        -int(Decimal(repr(number)).normalize().as_tuple().exponent) for number in numbers
+    )
+    return 10.0 ** min(max(decimals, 0), 300)

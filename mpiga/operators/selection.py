@@ -1,0 +1,90 @@
+"""Selection: given each design's rank (0 is best), pick `count` parents."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+from numpy.random import Generator
+
+from mpiga.options import Chance
+from mpiga.table import Array
+
+Share = Annotated[float, Meta(gt=0, le=1)]
+
+
+def random(rank: Array, count: int, rng: Generator) -> Array:
+    """Any design, with equal chances."""
+    return rng.integers(len(rank), size=count)
+
+
+def top(rank: Array, count: int, rng: Generator) -> Array:
+    """Always the best design."""
+    return np.full(count, rank.argmin())
+
+
+def truncation(rank: Array, count: int, rng: Generator, *, share: Share = 0.5) -> Array:
+    """Any design among the best `share` of the population."""
+    kept = rank.argsort(kind="stable")[: max(1, math.ceil(share * len(rank) - 1e-9))]
+    return kept[rng.integers(len(kept), size=count)]
+
+
+def roulette(rank: Array, count: int, rng: Generator, merit: Array) -> Array:
+    """Chances in proportion to fitness."""
+    return _spin(merit, count, rng)
+
+
+def linear_rank(
+    rank: Array, count: int, rng: Generator, *, pressure: Annotated[float, Meta(ge=1, le=2)] = 1.8
+) -> Array:
+    """Chances fall in a line with rank; the best design has `pressure` times the average."""
+    # A duel of two different designs gives exactly these chances, and reads only two scores.
+    one = rng.integers(len(rank), size=count)
+    other = (one + rng.integers(1, max(2, len(rank)), size=count)) % len(rank)
+    better_wins = rng.random(count) < pressure / 2
+    return np.where((rank[one] <= rank[other]) == better_wins, one, other)
+
+
+def exponential_rank(rank: Array, count: int, rng: Generator, *, base: Share = 0.95) -> Array:
+    """Each design has `base` times the chance of the one ranked above it."""
+    return _spin(base**rank, count, rng)
+
+
+def tournament(
+    rank: Array,
+    count: int,
+    rng: Generator,
+    *,
+    size: Annotated[int, Meta(ge=1, le=10_000)] = 2,
+    worst_wins: Chance = 0.0,
+) -> Array:
+    """The best of `size` random designs or, with chance `worst_wins`, the worst."""
+    entrants = tournament_entrants(len(rank), count, rng, size)
+    # One number holds an entrant's rank and its seat, so that the first of equals wins.
+    standing = rank.take(entrants) * size + np.arange(size)[:, None]
+    winner = standing.min(axis=0)
+    if worst_wins:
+        winner = np.where(rng.random(count) < worst_wins, standing.max(axis=0), winner)
+    return entrants.take(winner % size * count + np.arange(count))
+
+
+def tournament_entrants(population: int, count: int, rng: Generator, size: int) -> Array:
+    """Who meets whom, one column a tournament. No score is needed to know it."""
+    return rng.integers(population, size=(size, count))
+
+
+def _spin(weights: Array, count: int, rng: Generator) -> Array:
+    edges = weights.cumsum()
+    return edges[:-1].searchsorted(rng.random(count) * edges[-1], side="right")
+
+
+SELECTIONS: dict[str, Callable[..., Array]] = {
+    "random": random,
+    "top": top,
+    "truncation": truncation,
+    "roulette": roulette,
+    "rank": linear_rank,
+    "exponential-rank": exponential_rank,
+    "tournament": tournament,
+}

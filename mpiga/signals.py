@@ -1,0 +1,74 @@
+"""The signals that end a job, and how a process's death is told apart from them."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from mpiga.errors import Interrupted
+
+JOB_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGHUP)
+_GRACE = 0.5
+
+
+class Signals:
+    """Notes a signal, so that the job can stop where nothing is half done."""
+
+    def __init__(self) -> None:
+        self.received: signal.Signals | None = None
+        self._at_once = False
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        self.received = None
+        before = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in JOB_SIGNALS:
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
+                    before[number] = signal.signal(number, self._note)
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Around the user's code, which may never return: a signal raises where it strikes."""
+        self._at_once = True
+        try:
+            self.check()
+            yield
+        finally:
+            self._at_once = False
+
+    @property
+    def by_keyboard(self) -> bool:
+        return self.received == signal.SIGINT
+
+    def check(self) -> None:
+        if self.received:
+            raise Interrupted(f"stopped by {self.received.name}.")
+
+    def _note(self, number: int, frame: FrameType | None) -> None:
+        self.received = signal.Signals(number)
+        if self._at_once:
+            self.check()
+
+
+SIGNALS = Signals()
+
+
+def death_cause(status: int) -> str:
+    """Put a process's exit status into words.
+
+    A scheduler signals all of a job's processes, in no set order. If this death looks like that,
+    wait for our own signal, so that the call ends as unfinished rather than failed.
+    """
+    if {-status, status - 128} & {*JOB_SIGNALS, signal.SIGKILL}:
+        time.sleep(_GRACE)
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}"

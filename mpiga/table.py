@@ -1,0 +1,70 @@
+"""Tables: named columns of equal length. There is no object for a single design anywhere."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Table = dict[str, Array]
+
+
+def size(table: Table) -> int:
+    return len(next(iter(table.values()), ()))
+
+
+def take(table: Table, rows: Array | slice) -> Table:
+    """Pick rows by number (a copy) or by slice (a view)."""
+    if isinstance(rows, slice):
+        return {name: column[rows] for name, column in table.items()}
+    return {name: column.take(rows, axis=0) for name, column in table.items()}
+
+
+def put(table: Table, rows: Array, values: Table) -> None:
+    """Overwrite rows in place."""
+    for name, column in table.items():
+        column[rows] = values[name]
+
+
+def column_blocks(tables: Sequence[Table], name: str) -> list[Array]:
+    """One column of each table. Named results come and go, so one that is missing is NaN."""
+    return [table[name] if name in table else np.full(size(table), np.nan) for table in tables]
+
+
+def concat(tables: Sequence[Table]) -> Table:
+    if len(tables) == 1:
+        return tables[0]
+    names = dict.fromkeys(name for table in tables for name in table)
+    return {name: np.concatenate(column_blocks(tables, name)) for name in names}
+
+
+def nested(prefix: str, table: Table) -> Table:
+    """The columns of `table`, named `prefix/name`."""
+    return {f"{prefix}/{name}": column for name, column in table.items()}
+
+
+def under(prefix: str, table: Table) -> Table:
+    """The columns named `prefix/name`, without the prefix."""
+    start = f"{prefix}/"
+    return {name[len(start) :]: column for name, column in table.items() if name.startswith(start)}
+
+
+def row_bytes(matrix: Array) -> list[bytes]:
+    """Each row of a matrix as one bytes object."""
+    whole_row = f"V{matrix.shape[1] * matrix.itemsize}"
+    return np.ascontiguousarray(matrix).view(whole_row).ravel().tolist()
+
+
+def byte_rows(rows: list[bytes]) -> Array:
+    """The reverse of `row_bytes`, as a matrix of bytes."""
+    return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
+
+
+def grown(column: Array, rows: int, fill: float) -> Array:
+    """`column`, or a copy at least twice as long if it has fewer than `rows` rows."""
+    if rows <= len(column):
+        return column
+    longer = np.full((max(rows, 2 * len(column)), *column.shape[1:]), fill, column.dtype)
+    longer[: len(column)] = column
+    return longer
