@@ -1,0 +1,1 @@
+"""Present a run. Nothing here needs MPI or calls the fitness."""

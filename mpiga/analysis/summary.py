@@ -1,0 +1,180 @@
+"""What `show` and the end of a run print."""
+
+import json
+import os
+import textwrap
+import time
+from typing import Any
+
+import numpy as np
+
+from mpiga.fitness.command import FAILED
+from mpiga.fitness.goal import PLAIN
+from mpiga.fitness.read_command import KEPT
+from mpiga.store.lock import read_status
+from mpiga.store.result import Design, Result
+
+_ENDINGS = {
+    "generations": "the last generation is scored",
+    "evaluations": "the evaluations are used up",
+    "target": "the target is reached",
+    "stall": "the best has stopped improving",
+    "time": "the time is spent",
+    "exhaustion": "the search finds no new design to score",
+}
+_SHOWN_GENES, _SHOWN_CAUSES = 200, 8
+
+
+def shown(path: os.PathLike[str]) -> str:
+    """A path as short as it can be from where the command was typed."""
+    return min(os.fspath(path), os.path.relpath(path), key=len)
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((2 * 86400, "days"), (5400, "h"), (120, "min")):
+        if seconds >= size:
+            return f"{seconds / {'days': 86400, 'h': 3600, 'min': 60}[unit]:.1f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def slow_call(call: dict[str, Any], took: float | None = None) -> str:
+    length = f"has run for {duration(took)}" if took else "ran for over ten times that"
+    began = time.strftime("%H:%M:%S", time.localtime(call["start"]))
+    return (
+        f"Slow call: the median is {duration(call['median'])}, but design {call['key']}, "
+        f"begun at {began} on rank {call['rank']}, {length}."
+    )
+
+
+def plain(value: Any) -> Any:
+    """A genome with lists in place of arrays."""
+    if isinstance(value, dict):
+        return {name: plain(item) for name, item in value.items()}
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def as_json(result: Result) -> str:
+    def design(found: Design) -> dict[str, Any]:
+        return found._asdict() | {"genome": plain(found.genome)}
+
+    state = result.saved.state
+    nearest = result.leaders[0] if result.leaders and result.leaders[0].violation else None
+    return json.dumps(
+        {
+            "status": result.status,
+            "generations": result.generations,
+            "evaluations": result.evaluations,
+            "failures": result.failures,
+            "best": result.best and design(result.best),
+            "front": None if result.front is None else [design(each) for each in result.front],
+            "history": result.history,
+            "nearest": nearest and design(nearest),
+            "ended_by": state["ended_by"],
+            "seed": result.settings["seed"],
+            "causes": state["causes"],
+            "usage": state["usage"] | {"elapsed": state["elapsed"]},
+        },
+        default=str,
+    )
+
+
+def as_text(result: Result) -> str:
+    state, status = result.saved.state, read_status(result.saved.paths)
+    ending = {
+        "finished": f"finished: {_ENDINGS.get(state['ended_by'])}",
+        "running": "is running",
+        "interrupted": "was interrupted: start the same command again to go on",
+        "failed": f"failed: {status.get('message') or 'see the log of its job'}",
+    }[result.status]
+    work = [counted(result.generations, "generation"), counted(result.evaluations, "evaluation")]
+    work += [f"{result.failures:,} failed"] if result.failures else []
+    lines = [f"{shown(result.path)} {ending}", *_best(result)]
+    lines += section(
+        "Search", [f"{', '.join(work)}; seed {result.settings['seed']}", *_skipped(result)]
+    )
+    lines += section("Ranks", _usage(state, status))
+    lines += section("Failures", _failures(result))
+    return "\n".join(lines)
+
+
+def section(title: str, lines: list[str]) -> list[str]:
+    return [f"  {'' if number else title:<9} {line}" for number, line in enumerate(lines)]
+
+
+def _best(result: Result) -> list[str]:
+    if not result.leaders:
+        return section("Best", ["none yet"])
+    design = result.leaders[0]
+    results = sorted(design.results.items(), key=lambda item: item[0] not in result.goal.directions)
+    values = [", ".join(f"{name} = {value:.10g}" for name, value in results)]
+    if len(results) == 2 and results[0][0] == PLAIN and results[0][1] == results[1][1]:
+        values = [f"{results[1][0]} = {results[1][1]:.10g}"]
+    values += gene_lines(design.genome) + _folder(result, design.id, "")
+    if not design.violation:
+        return section("Best", values)
+    return section("Best", ["none: no design meets the limits"]) + section("Nearest", values)
+
+
+def gene_lines(genome: Any) -> list[str]:
+    genes = plain(genome if isinstance(genome, dict) else {"x": genome})
+    texts = [f"{name} = {_value(value)}" for name, value in genes.items()]
+    return [line for text in texts for line in textwrap.wrap(text, 88, subsequent_indent="    ")]
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        more = [f"and {len(value) - _SHOWN_GENES:,} more"] if len(value) > _SHOWN_GENES else []
+        return f"[{', '.join([*map(_value, value[:_SHOWN_GENES]), *more])}]"
+    return (
+        f"{value:.7g}"
+        if isinstance(value, float)
+        else json.dumps(value, ensure_ascii=False, default=str)
+    )
+
+
+def _folder(result: Result, design: int, prefix: str) -> list[str]:
+    kept = result.saved.paths.folder / KEPT
+    if not kept.is_dir():
+        return []
+    folder = kept / (prefix + result.keys(np.array([design]))[0])
+    return [f"files in {shown(folder)}"] if folder.is_dir() else []
+
+
+def _skipped(result: Result) -> list[str]:
+    if not (skipped := result.saved.state["skipped"]):
+        return []
+    slots = result.generations * result.settings["algorithm"]["population"]
+    return [f"pre-calculation left {skipped:,} of {slots:,} slots unscored ({skipped / slots:.1%})"]
+
+
+def _usage(state: dict[str, Any], status: dict[str, Any]) -> list[str]:
+    usage, lines = state["usage"], []
+    if usage["busy"] is not None:
+        ranks = " then ".join(
+            dict.fromkeys(str(job["ranks"]) for job in usage["jobs"] if job["end"])
+        )
+        lines.append(
+            f"{ranks}, busy {usage['busy']:.0%} of the time; {counted(usage['calls'], 'call')} "
+            f"in {duration(state['elapsed'])}"
+        )
+    if (later := status.get("calls", 0) - usage["calls"]) > 0:
+        lines.append(f"{counted(later, 'call')} since the last checkpoint, safe in the journal")
+    if usage["guesses_used"] or usage["guesses_wasted"]:
+        used = counted(usage["guesses_used"], "guess")
+        lines.append(f"look-ahead: {used} used, {usage['guesses_wasted']:,} wasted")
+    return lines + [slow_call(call) for call in status.get("slow", usage["slow"])[-3:]]
+
+
+def _failures(result: Result) -> list[str]:
+    causes, lines = result.saved.state["causes"], []
+    for group in causes[:_SHOWN_CAUSES]:
+        lines.append(f"{group['count']:,} × {group['cause']}")
+        first = [*group["detail"].splitlines()[-6:], *_folder(result, group["id"], FAILED)]
+        lines += [f"    {line}" for line in first]
+    if rest := causes[_SHOWN_CAUSES:]:
+        lines.append(f"{sum(group['count'] for group in rest):,} × other causes: see mpiga export")
+    return lines

@@ -1,0 +1,109 @@
+"""`mpiga check`: find out now what would otherwise show after a day in the queue."""
+
+import contextlib
+import dataclasses
+import math
+import shutil
+import textwrap
+
+import numpy as np
+
+from mpiga.analysis.summary import counted, duration, gene_lines, section, shown
+from mpiga.engine.opening import Flags, open_run
+from mpiga.errors import BadInput, RunFailed
+from mpiga.fitness.calls import Fitness, Job
+from mpiga.fitness.command import FAILED, Command
+from mpiga.scoring.placement import own_seat, share_out
+from mpiga.scoring.report import Report
+from mpiga.scoring.runner import make_runner
+from mpiga.settings.file import read_given
+from mpiga.settings.read import Settings
+from mpiga.signals import SIGNALS
+from mpiga.store.paths import RunPaths
+from mpiga.strategies.step import Step
+from mpiga.table import byte_rows, under
+
+
+def check(file: str, ranks: int) -> None:
+    given = read_given(file)
+    settings, saved = open_run(given, Flags())
+    search, fitness = settings.search, settings.fitness
+    folder = RunPaths(given.output).folder.with_suffix(".check")
+    if isinstance(fitness, Command):
+        shutil.rmtree(folder / "call", ignore_errors=True)
+        scratch = fitness.scratch if settings.resolved["fitness"].get("scratch") else str(folder)
+        fitness = dataclasses.replace(fitness, keep="all", kept=folder, scratch=f"{scratch}/busy")
+    try:
+        request = Step(search, 0, {}, {}).ask()
+        assert request
+        job = Job(byte_rows(request.keys[:1]), request.designs["genome"][:1])
+        design = search.genome.designs(search.genome.unpack(job.genomes))[0]
+        print(f"{file} is valid. Scoring one design:")
+        print(*section("Design", gene_lines(design)), sep="\n", flush=True)
+        report = _call(fitness, job, settings)
+    except BadInput as error:
+        raise given.refusal(error) from None
+    key = job.keys.tobytes().hex()
+    for kept in (folder / key, folder / (FAILED + key)):
+        if kept.exists():
+            print(*section("Files", [shown(kept.rename(folder / "call"))]))
+    if failure := report.failures.get(0):
+        raise RunFailed(f"the call failed: {failure.cause}\n{failure.detail}".strip())
+
+    results = under("results", report.calls)
+    lines = [f"{name} = {value[0]:.10g}" for name, value in results.items()]
+    if search.goal.judge(search.goal.values(results, 1))["violation"][0]:
+        lines.append("(outside the limits, as a first design may well be)")
+    seconds = float(report.calls["end"][0] - report.calls["start"][0])
+    print(*section("Results", lines), *section("Time", [duration(seconds)]), sep="\n")
+    done = saved.state["generations"] if saved else 0
+    estimate = _estimate(settings, ranks, seconds, done, saved.rows("designs") if saved else 0)
+    print(f"On {counted(ranks, 'rank')}, if every call takes that long:")
+    print(*estimate, sep="\n")
+
+
+def _call(fitness: Fitness, job: Job, settings: Settings) -> Report:
+    place = share_out([own_seat(launched=False)], settings.policy.cores)[0]
+    runner = make_runner(0, fitness, settings.policy.timeout, place)
+    with SIGNALS.caught(), contextlib.closing(runner):
+        runner.load()
+        runner.start(job)
+        while not (report := runner.poll(0.1)):
+            if SIGNALS.received:
+                runner.cancel()
+                raise KeyboardInterrupt
+    if report.error:
+        raise report.error
+    return report
+
+
+def _estimate(
+    settings: Settings, ranks: int, seconds: float, generations: int, evaluations: int
+) -> list[str]:
+    """For what is left after the saved generations and evaluations. Repeats make it less."""
+    stop, population = settings.stop, settings.search.strategy.population
+    at_once = min(ranks, settings.policy.max_calls or ranks)
+    waves = math.ceil(population / at_once)
+    calls = min(
+        ((stop.generations or math.inf) - generations) * population,
+        (stop.evaluations or math.inf) - evaluations,
+        float(stop.time or math.inf) / (waves * max(seconds, 1e-9)) * population,
+    )
+    span = "" if math.isfinite(calls) else " a generation, until [stop] is met"
+    calls = max(0, round(calls)) if math.isfinite(calls) else population
+    whole, rest = divmod(calls, population)
+    wall = (whole * waves + math.ceil(rest / at_once)) * seconds
+    idle = 1 - population / (waves * ranks)
+    advice = ""
+    if idle > 0.25 and at_once == ranks:
+        advice = f"; a population of {waves * ranks} would use them all"
+    cores = ranks * settings.policy.cores
+    lines = section("Calls", [f"up to {calls:,}{span}"])
+    lines += section(
+        "Wall time", [f"{duration(wall)}{span} ({np.round(wall * cores / 3600, 2):g} core-hours)"]
+    )
+    lines += section("Idle", [f"{idle:.0%} of the ranks' time{advice}"])
+    if settings.policy.look_ahead and at_once > 1:
+        note = "Uneven calls leave more ranks idle. Look-ahead fills that time with extra calls."
+        lines += section("", textwrap.wrap(note, 88))
+    return lines

@@ -1,0 +1,106 @@
+"""What every rank does with a run: rank 0 leads, and the others work."""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mpiga.errors import Interrupted, MpigaError, RunFailed
+from mpiga.scoring.worker import Dismissal, work
+from mpiga.scoring.world import World
+from mpiga.signals import SIGNALS
+
+if TYPE_CHECKING:
+    from mpiga.store.result import Result
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+
+
+class Wishes(NamedTuple):
+    fresh: bool
+    keep_scores: bool
+    time_limit: float | str | None
+    progress: bool
+    began: float
+
+
+def take_part(world: World, source: Source, wishes: Wishes) -> Dismissal:
+    """Every rank learns how the job ended."""
+    if world.rank:
+        fitness = source.get("fitness") if isinstance(source, Mapping) else None
+        try:
+            return work(world, fitness.get("function") if isinstance(fitness, Mapping) else None)
+        except BaseException:  # the other ranks would wait for ever
+            traceback.print_exc()
+            world.abort(1)
+            raise
+    end = Dismissal("", RunFailed("rank 0 met an unexpected error."))
+    try:
+        end = _lead(world, source, wishes)
+    finally:
+        for rank in range(1, world.size):
+            world.send(rank, end)
+        if not world.stuck:
+            world.flush()
+    return end
+
+
+def _lead(world: World, source: Source, wishes: Wishes) -> Dismissal:
+    # Imported here, since only rank 0 needs them and every rank pays for an import.
+    from mpiga.engine.lead import lead
+    from mpiga.engine.opening import Flags
+    from mpiga.engine.progress import make_progress
+    from mpiga.options import seconds
+    from mpiga.settings.file import read_given
+
+    progress = make_progress(wishes.progress)
+    try:
+        limit = None if wishes.time_limit is None else seconds(wishes.time_limit, "--time-limit")
+        given = read_given(source)
+        lead(world, given, Flags(wishes.fresh, wishes.keep_scores, limit), progress, wishes.began)
+    except MpigaError as error:
+        return Dismissal("", error)
+    finally:
+        progress.close()
+    return Dismissal(str(given.output), None)
+
+
+def run(
+    settings: Source,
+    *,
+    fresh: bool = False,
+    keep_scores: bool = False,
+    time_limit: float | str | None = None,
+    progress: bool = True,
+) -> "Result":
+    """Start or resume a run, given as a run file or as a dict with the same keys.
+
+    Under `mpirun`, every rank must make this call, and each gets the result or the error.
+    """
+    with SIGNALS.caught():
+        world = World()
+        end = take_part(
+            world, settings, Wishes(fresh, keep_scores, time_limit, progress, time.time())
+        )
+    if end.error:
+        if world.rank:
+            _leave_the_telling_to_rank_0(end.error)
+        if isinstance(end.error, Interrupted) and SIGNALS.by_keyboard and not world.rank:
+            raise KeyboardInterrupt(str(end.error))
+        raise end.error
+    from mpiga.store.result import Result
+
+    result = Result(Path(end.output))
+    if not world.rank:
+        result.check()  # opens it now, before a later run can replace the file
+    return result
+
+
+def _leave_the_telling_to_rank_0(error: MpigaError) -> None:
+    before = sys.excepthook
+    sys.excepthook = lambda kind, raised, trace: (
+        None if raised is error else before(kind, raised, trace)
+    )

@@ -1,0 +1,103 @@
+"""Decide what a command means for the files that are there: start, resume, or refuse."""
+
+import os
+import shutil
+from typing import NamedTuple
+
+from mpiga.analysis.summary import shown
+from mpiga.engine.progress import Progress
+from mpiga.engine.record import Record
+from mpiga.errors import BadInput, RunFailed, cannot_write
+from mpiga.fitness.read_command import SCRATCH
+from mpiga.scoring.ledger import SCORED
+from mpiga.settings import edits
+from mpiga.settings.file import Given
+from mpiga.settings.read import Settings, read_settings
+from mpiga.store.hdf import Tables, damaged
+from mpiga.store.journal import replay
+from mpiga.store.paths import RunPaths
+from mpiga.store.saved import Saved
+
+
+class Flags(NamedTuple):
+    fresh: bool = False
+    keep_scores: bool = False
+    time_limit: float | None = None
+
+
+class Opening(NamedTuple):
+    settings: Settings
+    saved: Saved | None  # the run to go on with
+
+    @property
+    def complete(self) -> bool:
+        """Whether the saved run has met these very limits."""
+        same = self.saved and self.saved.settings["stop"] == self.settings.resolved["stop"]
+        return bool(same and self.saved and self.saved.finished)
+
+
+def open_run(given: Given, flags: Flags) -> Opening:
+    """Read and compare. It changes nothing on disk."""
+    paths = RunPaths(given.output)
+    if flags.fresh:
+        if paths.head.exists() and not paths.checkpoint_files():
+            _check_is_run(paths)
+        return Opening(read_settings(given), None)
+    if not paths.head.exists():
+        if paths.checkpoint_files():
+            raise damaged(paths.head)
+        return Opening(read_settings(given), None)
+
+    saved = Saved(paths)
+    settings = read_settings(given, saved)
+    search_edit, score_edits = (
+        edits.search_edit(settings, saved),
+        edits.score_edits(settings, saved),
+    )
+    if (search_edit or score_edits) and not _has_scores(saved):
+        return Opening(read_settings(given), None) if search_edit else Opening(settings, saved)
+    if search_edit:
+        output = os.path.relpath(paths.head, given.folder)
+        raise given.refusal(edits.another_run(search_edit, output))
+    if score_edits and not flags.keep_scores:
+        raise given.refusal(edits.other_scores(score_edits, shown(paths.head)))
+    return Opening(settings, saved)
+
+
+def _check_is_run(paths: RunPaths) -> None:
+    """Even --fresh moves no file that is not ours. One that is merely damaged may go."""
+    try:
+        Tables(paths.head)
+    except OSError as error:
+        raise BadInput(f"{paths.head} cannot be read: {error.strerror}.") from None
+    except RunFailed:
+        pass
+
+
+def _has_scores(saved: Saved) -> bool:
+    records = (calls for path in saved.paths.journals() for calls in replay(path) if calls)
+    return saved.state["successes"] > 0 or any(SCORED in calls["outcome"] for calls in records)
+
+
+def begin(opening: Opening, paths: RunPaths, progress: Progress) -> Record:
+    """Take over the saved run, or clear the way for a new one."""
+    record = Record(opening.settings, paths)
+    shutil.rmtree(paths.folder / SCRATCH, ignore_errors=True)
+    (paths.folder / "writing").unlink(missing_ok=True)
+    if opening.saved:
+        record.resume(opening.saved)
+        if lost := record.checkpoint.damaged_records:
+            progress.say(f"The journal is damaged in {lost} place(s). Those calls will run again.")
+    elif paths.head.exists() or paths.contents():
+        try:
+            progress.say(f"Moved the earlier run to {shown(paths.set_aside().head)}.")
+        except OSError as error:
+            raise cannot_write(paths.head, error) from None
+    return record
+
+
+def tidy(paths: RunPaths) -> None:
+    """Remove what a finished run no longer needs."""
+    for path in paths.checkpoint_files():
+        path.unlink()
+    shutil.rmtree(paths.folder / SCRATCH, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Turn designs into results on any number of ranks, and never score one twice."""

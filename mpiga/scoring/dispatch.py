@@ -1,0 +1,219 @@
+"""Hand out designs to ranks as they come free, and gather the results."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from mpiga.errors import Interrupted, MpigaError
+from mpiga.fitness.calls import UNFINISHED, Failure, Job
+from mpiga.fitness.read import Policy
+from mpiga.scoring.failures import Failures, no_longer_works
+from mpiga.scoring.ledger import CHECKED, FAILED, SCORED, STOPPED, Ledger
+from mpiga.scoring.pace import Pace
+from mpiga.scoring.pool import Pool
+from mpiga.scoring.report import Report
+from mpiga.table import Array, Table, size
+
+CHEAP = 0.001  # seconds a call, below which designs travel in chunks
+CHUNK = 0.02  # seconds of work in a chunk
+TICK = 0.1
+
+
+@dataclass
+class Task:
+    entries: Array
+    job: Job
+    guess: bool = False  # whether it began as one
+    wanted: bool = True  # whether the search waits for it
+    check: bool = False
+    number: int = 0
+    sent: float = 0.0
+    cancelled: bool = False
+
+    def part(self, rows: Array | slice) -> "Task":
+        return Task(self.entries[rows], self.job.part(rows), check=self.check)
+
+
+class Guesser(Protocol):
+    def attend(self) -> bool:
+        """Give idle ranks guesses, and cancel bad ones. True if it has more thinking to do."""
+
+
+class Dispatcher:
+    """`journal` gets every call that ends, and `tick` is called often; it may raise to stop."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        ledger: Ledger,
+        policy: Policy,
+        vectorized: bool,
+        journal: Callable[[Table], None],
+        tick: Callable[[], None],
+    ) -> None:
+        self.pool, self.ledger, self.vectorized = pool, ledger, vectorized
+        self._journal, self._tick = journal, tick
+        self.pace, self.failures = Pace(), Failures(policy.retries)
+        # A call inside rank 0 would keep it from its workers, so it takes only trifles.
+        self._aside = pool.in_rank and len(pool.ranks) > 1
+        self.idle = deque(pool.ranks[1:] + ([] if self._aside else [0]))
+        self.capacity = len(self.idle)
+        self.running: dict[int, Task] = {}
+        self.queue: deque[Task] = deque()
+        self.missing = self.reports = 0
+        self.asked_at = 0.0
+        self.time_limit = self.deadline = math.inf  # of this job
+        self.bar: Table | None = None
+        self._numbered = self._share = 0
+
+    def score(self, entries: Array, job: Job, guesser: Guesser | None = None) -> None:
+        """Return once each of these distinct designs has a result, or has failed for good."""
+        task, todo = Task(entries, job), self.ledger.call[entries] < 0
+        self.missing = int(np.count_nonzero(todo))
+        if self.failures.proven is None:
+            for row in np.flatnonzero(~todo)[:1]:  # scored by an earlier job
+                self.failures.proven = job.part(slice(row, row + 1))
+        if self.running:
+            guesses = {int(each.entries[0]): each for each in self.running.values()}
+            for row, entry in enumerate(entries.tolist()):
+                if entry in guesses:
+                    guesses[entry].wanted, todo[row] = True, False
+        rows = todo.nonzero()[0]
+        if self.failures.earlier:  # last, so that a restart gets further than the job before
+            failed = [entry in self.failures.earlier for entry in entries[rows].tolist()]
+            rows = rows[np.argsort(failed, kind="stable")]
+        if len(rows):
+            self.queue.append(task if todo.all() and not self.failures.earlier else task.part(rows))
+        self._share = -(-len(rows) // self.capacity)
+        self._drain(guesser)
+        if self.failures.pending and self.failures.proven is None:
+            raise self.failures.nothing_works()
+        if self.failures.proven and self.failures.suspect(len(entries)):
+            self.missing = 1
+            self.queue.append(Task(np.array([-1]), self.failures.proven, check=True))
+            self._drain(guesser)
+
+    def _drain(self, guesser: Guesser | None) -> None:
+        self.asked_at = self.pool.now()
+        while self.missing:
+            self._hand_out()
+            thinking = guesser is not None and guesser.attend()
+            if not any(task.wanted for task in self.running.values()):
+                if self.failures.hopeless:
+                    raise self.failures.nothing_works()
+                if not self.has_time():
+                    raise Interrupted("stopped, as no more calls fit in this job's time limit.")
+            wait = min(TICK, self.pace.mean / 8 or TICK) if guesser else TICK
+            self.collect(0 if thinking else wait)
+            self._tick()
+
+    def has_time(self) -> bool:
+        """Whether a call begun now is likely to end within the job."""
+        fits = 2 * self.pace.long < self.time_limit  # or so short a job would begin almost none
+        return self.pool.now() + (self.pace.long if fits else self.pace.median) < self.deadline
+
+    def _hand_out(self) -> None:
+        while self.queue and not self.failures.hopeless and self.has_time():
+            task = self.queue[0]
+            left = len(task.entries)
+            if self._aside and not self.running and 0 < self.pace.mean * self.missing < CHEAP * 5:
+                rank, count = 0, left
+            elif self.idle:
+                rank, count = self.idle.popleft(), self._chunk(left)
+            else:
+                return
+            if count < left:
+                task, self.queue[0] = task.part(slice(count)), task.part(slice(count, None))
+            else:
+                self.queue.popleft()
+            self.start(rank, task)
+
+    def _chunk(self, left: int) -> int:
+        if self.vectorized:
+            return max(1, self._share)
+        if not 0 < self.pace.mean < CHEAP:
+            return 1
+        return min(int(CHUNK / (self.pace.mean + 2e-5)), -(-left // self.capacity))
+
+    def start(self, rank: int, task: Task) -> None:
+        self._numbered += 1
+        task.number, task.sent = self._numbered, self.pool.now()
+        self.running[rank] = task
+        self.pool.send(rank, Job(task.job.keys, task.job.genomes, self.bar))
+
+    def cancel(self, rank: int) -> None:
+        self.running[rank].cancelled = True
+        self.pool.cancel(rank)
+
+    def collect(self, wait: float) -> None:
+        """Take in the reports that arrive. One that ends the job is raised after them all."""
+        errors: list[MpigaError] = []
+        for report in self.pool.poll(wait, min(max(self.pace.mean / 200, 2e-4), 0.01)):
+            errors += [report.error] if report.error else []
+            if report.rank in self.running and (size(report.calls) or not report.error):
+                try:
+                    self._take(report, self.running.pop(report.rank))
+                except MpigaError as error:
+                    errors.append(error)
+        if errors:
+            raise errors[0]
+
+    def _take(self, report: Report, task: Task) -> None:
+        if report.rank or not self._aside:
+            self.idle.append(report.rank)
+        self.reports += 1
+        count, total = size(report.calls), len(task.entries)
+        if task.wanted and count < total:
+            cuts = [0, total // 2, total] if report.spoilt else [count, total]
+            halves = [task.part(slice(*ends)) for ends in pairwise(cuts)]
+            self.queue.extendleft(reversed(halves))
+        if not count:
+            return
+        outcome = np.full(count, CHECKED if task.check else SCORED, np.uint8)
+        for row, failure in report.failures.items():
+            outcome[row] = STOPPED if failure == UNFINISHED else FAILED
+        calls = report.calls | {
+            "key": task.job.keys[:count],
+            "rank": np.full(count, report.rank, np.int32),
+            "guess": np.full(count, task.guess, np.uint8),
+            "outcome": outcome,
+        }
+        self._journal(calls)
+        first = self.ledger.record(calls, task.entries[:count])
+        if scored := count - len(report.failures):
+            self.missing -= scored * task.wanted
+            self._learn(report, task, scored)
+        again = [
+            row
+            for row, failure in report.failures.items()
+            if self._goes_again(task, int(task.entries[row]), first + row, failure)
+        ]
+        if again:
+            self.queue.appendleft(task.part(np.array(again)))
+
+    def _learn(self, report: Report, task: Task, scored: int) -> None:
+        took = report.calls["end"] - report.calls["start"]
+        took[list(report.failures)] = 0
+        seconds = float(took.sum())
+        self.pace.add(seconds, scored, report.cpu)
+        row = next(row for row in range(len(took)) if row not in report.failures)
+        self.failures.succeeded(task.number, task.job.part(slice(row, row + 1)), seconds / scored)
+
+    def _goes_again(self, task: Task, entry: int, call: int, failure: Failure) -> bool:
+        if failure == UNFINISHED:
+            return task.wanted
+        if not task.wanted:
+            self.failures.earlier.add(entry)
+            return False
+        if self.failures.try_again(task.number, entry, failure):
+            return True
+        if task.check:
+            raise no_longer_works(failure)
+        self.ledger.call[entry], self.ledger.guessed[entry] = call, task.guess
+        self.missing -= 1
+        return False

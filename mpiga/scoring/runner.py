@@ -1,0 +1,203 @@
+"""Run one job at a time for a rank: in the rank itself, or in a child that can be killed."""
+
+import contextlib
+import select
+import socket
+import subprocess
+import sys
+import time
+from multiprocessing.connection import Connection
+from typing import Protocol
+
+from mpiga.errors import MpigaError, RunFailed
+from mpiga.fitness.calls import UNFINISHED, Failure, Fitness, Job, Outcome
+from mpiga.scoring.placement import Place
+from mpiga.scoring.report import Report, report
+from mpiga.signals import SIGNALS, death_cause
+
+_LAST_WORDS = 2.0  # seconds in which an idle child may run its exit handlers
+
+
+class Runner(Protocol):
+    def load(self) -> float:
+        """Get ready for calls, and give the seconds that it would take to do so again."""
+
+    def start(self, job: Job) -> None: ...
+
+    def poll(self, wait: float) -> Report | None:
+        """The job's report, if it is over within `wait` seconds."""
+
+    def cancel(self) -> Report | None:
+        """End the job now, if there is one, keeping what it has finished."""
+
+    def close(self) -> None: ...
+
+
+def runs_in_rank(fitness: Fitness, timeout: float | None) -> bool:
+    return fitness.in_rank and not timeout
+
+
+def make_runner(rank: int, fitness: Fitness, timeout: float | None, place: Place) -> Runner:
+    if runs_in_rank(fitness, timeout):
+        return InRank(rank, fitness)
+    return Supervised(rank, fitness, timeout, place)
+
+
+class InRank:
+    def __init__(self, rank: int, fitness: Fitness) -> None:
+        self.rank, self.fitness = rank, fitness
+        self._report: Report | None = None
+
+    def load(self) -> float:
+        with SIGNALS.at_once():
+            self.fitness.load()
+        return 0.0
+
+    def start(self, job: Job) -> None:
+        outcomes: list[Outcome] = []
+        error = None
+        try:
+            with SIGNALS.at_once():
+                outcomes.extend(self.fitness.outcomes(job))
+        except MpigaError as raised:
+            error = raised
+        self._report = report(self.rank, outcomes, self.fitness.goal.needed, error)
+
+    def poll(self, wait: float) -> Report | None:
+        if wait and not self._report:
+            time.sleep(wait)
+        return self.cancel()
+
+    def cancel(self) -> Report | None:
+        finished, self._report = self._report, None
+        return finished
+
+    def close(self) -> None:
+        self.fitness.close()
+
+
+class Supervised:
+    def __init__(self, rank: int, fitness: Fitness, timeout: float | None, place: Place) -> None:
+        self.rank, self.fitness, self.timeout = rank, fitness, timeout
+        self._job: Job | None = None
+        self._outcomes: list[Outcome] = []
+        self._since = 0.0  # when the present call began
+        self._control, theirs = socket.socketpair()
+        program = (
+            f"import sys; sys.path[:] = {sys.path!r}; from mpiga.scoring.keeper import main; "
+            f"main({theirs.fileno()}, {place.cpus!r})"
+        )
+        with theirs:  # in a group of its own, the keeper outlives the rank and tidies up
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-c", program],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=place.environment(),
+                process_group=0,
+            )
+        self._new_child()
+
+    def _new_child(self) -> None:
+        ours, theirs = socket.socketpair()
+        self._child = Connection(ours.detach())
+        self._watched = select.poll()
+        for end in (self._child, self._control):
+            self._watched.register(end, select.POLLIN)
+        self._loading_time: float | None = None
+        with theirs, contextlib.suppress(ConnectionError):
+            socket.send_fds(self._control, [b"+"], [theirs.fileno()])
+        self._send(self.fitness)
+
+    def _send(self, message: Fitness | Job) -> None:
+        with contextlib.suppress(ConnectionError):  # the keeper will say how it died
+            self._child.send(message)
+
+    def load(self) -> float:
+        while self._loading_time is None:
+            SIGNALS.check()
+            if (early := self.poll(0.1)) and early.error:
+                raise early.error
+        return self._loading_time
+
+    def start(self, job: Job) -> None:
+        if self._loading_time is not None:
+            self.poll(0)  # a child that died while idle is no fault of this design
+        self._job, self._since = job, time.time()
+        self._send(job)
+
+    def poll(self, wait: float) -> Report | None:
+        timed = self.timeout and self._job and self._loading_time is not None
+        left = self._since + self.timeout - time.time() if self.timeout and timed else wait + 1
+        if 0 < wait < 0.001:  # poll() counts in whole milliseconds
+            time.sleep(wait)
+        ready = [
+            descriptor for descriptor, _ in self._watched.poll(int(1000 * max(0, min(wait, left))))
+        ]
+        try:
+            if ready and (finished := self._read()):
+                return finished
+        except (EOFError, OSError):
+            return self._replace_child(None)
+        if self._control.fileno() in ready:
+            return self._replace_child(None)
+        if not ready and left <= 0:
+            cause = f"the call ran past its timeout of {self.timeout:g} s"
+            return self._replace_child(Failure(cause, timed_out=True))
+        return None
+
+    def cancel(self) -> Report | None:
+        return self._job and (self.poll(0) or self._replace_child(UNFINISHED))
+
+    def _read(self) -> Report | None:
+        """Take what the child has sent."""
+        while self._child.fileno() in dict(self._watched.poll(0)):
+            message, self._since = self._child.recv(), time.time()
+            if isinstance(message, Outcome):
+                self._outcomes.append(message)
+            elif isinstance(message, float):
+                self._loading_time = message
+            else:
+                return self._finish(message)
+        return None
+
+    def _finish(self, error: MpigaError | None = None) -> Report:
+        outcomes, self._outcomes, self._job = self._outcomes, [], None
+        return report(self.rank, outcomes, self.fitness.goal.needed, error)
+
+    def _replace_child(self, failure: Failure | None) -> Report | None:
+        """Kill the child for this reason or, given none, find out why it died."""
+        end, status = time.time(), b""
+        with contextlib.suppress(ConnectionError):
+            self._control.send(b"-")
+            status = self._control.recv(2, socket.MSG_WAITALL)
+        with contextlib.suppress(EOFError, OSError):
+            if finished := self._read():  # in its last instant
+                self._new_child()
+                return finished
+        if not failure or not status:
+            cause = death_cause(
+                int.from_bytes(status, signed=True) if status else self._keeper.wait()
+            )
+            if not status or self._loading_time is None:
+                what = "loading the fitness" if status else "supervising the calls"
+                return self._finish(RunFailed(f"the process that was {what} {cause}."))
+            failure = Failure(f"the function's process {cause}")
+        row = sum(outcome.designs for outcome in self._outcomes)
+        if self._job and row < len(self._job.keys):
+            printed = self.fitness.abandon(self._job.keys[row].tobytes(), failure != UNFINISHED)
+            designs = len(self._job.keys) if self.fitness.vectorized else 1
+            failure = failure._replace(detail=printed if failure != UNFINISHED else "")
+            self._outcomes.append(Outcome(designs, self._since, end, 0.0, {}, failure))
+        self._new_child()
+        return self._finish() if self._job else None
+
+    def close(self) -> None:
+        self._child.close()
+        if self._loading_time is not None:
+            self._control.settimeout(_LAST_WORDS)
+            with contextlib.suppress(OSError):
+                self._control.recv(2)
+        self._control.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._keeper.wait(10)
+        self.fitness.close()

@@ -1,0 +1,71 @@
+"""A rank other than 0: it runs the jobs that it is sent, and sleeps between them."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from mpiga.errors import MpigaError
+from mpiga.fitness.calls import Fitness, Job
+from mpiga.fitness.function import Function
+from mpiga.scoring.placement import Place
+from mpiga.scoring.runner import Runner, make_runner
+from mpiga.scoring.world import World, pause
+from mpiga.signals import SIGNALS
+
+CANCEL, STOP = "cancel", "stop"
+
+
+class Setup(NamedTuple):
+    fitness: Fitness
+    timeout: float | None
+    place: Place
+
+
+class Dismissal(NamedTuple):
+    """The last message: how the job ended."""
+
+    output: str
+    error: MpigaError | None
+
+
+def work(world: World, function: Callable[..., Any] | None) -> Dismissal:
+    """Serve rank 0. `function` is this rank's copy of a fitness that cannot be sent."""
+    runner: Runner | None = None
+    busy = signalled = False
+    since = time.monotonic()
+    while True:
+        received = world.receive()
+        message, answer = received[1] if received else None, None
+        try:
+            if isinstance(message, Dismissal):
+                world.flush()
+                return message
+            if isinstance(message, Setup):
+                if isinstance(message.fitness, Function) and not message.fitness.code.module:
+                    message.fitness.code.given = function
+                runner = make_runner(world.rank, *message)
+                world.send(0, runner.load())
+            elif runner and isinstance(message, Job):
+                runner.start(message)
+                busy = True
+            elif runner and isinstance(message, str):  # CANCEL or STOP
+                answer = runner.cancel()
+            elif runner and busy:
+                answer = runner.poll(max(0.005, pause(time.monotonic() - since, 0.1)))
+            elif not received:
+                time.sleep(pause(time.monotonic() - since, 0.01))
+            if not signalled and SIGNALS.received:
+                signalled = True
+                SIGNALS.check()
+        except MpigaError as error:  # sent before the report, whose failures it may explain
+            world.send(0, error)
+        if answer:
+            world.send(0, answer)
+            busy = False
+        if isinstance(message, str) and message == STOP:
+            if runner:
+                runner.close()
+            runner = None
+            world.send(0, STOP)
+        if received or answer:
+            since = time.monotonic()

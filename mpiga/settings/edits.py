@@ -1,0 +1,70 @@
+"""What has been edited since a run was saved, and whether the run can go on."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from mpiga.errors import BadInput
+from mpiga.settings.read import Settings
+from mpiga.store.saved import Saved
+
+# The keys of [fitness] that define the search, and those that decide what a call gives.
+_SEARCH = ("builtin", "goal", "limits", "feasible", "noisy")
+_SCORES = ("function", "command", "templates", "link", "copy", "outputs", "fail_if")
+
+
+def search_edit(settings: Settings, saved: Saved) -> str | None:
+    """The first edit that would make it another run."""
+
+    def defining(resolved: dict[str, Any]) -> dict[str, Any]:
+        fitness = {name: resolved["fitness"].get(name) for name in _SEARCH}
+        return {"seed": resolved["seed"], "fitness": fitness} | {
+            name: resolved[name] for name in ("genome", "algorithm")
+        }
+
+    for edit in _differences(defining(saved.settings), defining(settings.resolved), ""):
+        return edit
+    if saved.head.read("state/start")["genome"].tolist() != settings.search.start.tolist():
+        return "algorithm.start now gives other designs"
+    return None
+
+
+def score_edits(settings: Settings, saved: Saved) -> list[str]:
+    """The keys and files whose edits may have changed what a design scores."""
+    before, now = saved.settings["fitness"], settings.resolved["fitness"]
+    keys = [f"fitness.{name}" for name in _SCORES if before.get(name) != now.get(name)]
+    digests = saved.state["digests"]
+    files = [n for n in digests | settings.digests if digests.get(n) != settings.digests.get(n)]
+    return list(dict.fromkeys(keys + sorted(files, key=lambda name: name not in digests)))
+
+
+def _differences(before: Any, now: Any, where: str) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for name in before | now:
+            yield from _differences(before.get(name), now.get(name), f"{where}.{name}".lstrip("."))
+    elif where.endswith("operations") and len(before) == len(now):
+        for number, pair in enumerate(zip(before, now, strict=True)):
+            yield from _differences(*pair, f"{where}[{number}]")
+    elif before != now:
+        yield f"{where} is {_brief(now)}, but was {_brief(before)} when the run began"
+
+
+def _brief(value: Any) -> str:
+    text = "not set" if value is None else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def another_run(edit: str, output: str) -> BadInput:
+    return BadInput(
+        f"{edit}, so {output} cannot go on. Undo the edit, or use --fresh to move that run aside "
+        f'and start again. To begin from its best designs, also set start = "{output}" under '
+        "[algorithm]."
+    )
+
+
+def other_scores(edits: list[str], output: str) -> BadInput:
+    more = f" and {len(edits) - 5} more" if len(edits) > 5 else ""
+    return BadInput(
+        f"{', '.join(edits[:5])}{more} changed since {output} was saved, so its scores may no "
+        "longer hold. If they do, go on with --keep-scores. If not, start again with --fresh."
+    )

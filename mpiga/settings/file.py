@@ -1,0 +1,64 @@
+"""Where settings come from: a run file, or a dict with the same keys."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mpiga import options
+from mpiga.errors import BadInput
+from mpiga.options import Options
+
+
+class Given(NamedTuple):
+    name: str  # for messages
+    table: Options
+    folder: Path  # which paths are relative to
+    output: Path
+
+    def refusal(self, error: BadInput) -> BadInput:
+        return BadInput(f"{self.name}: {error}")
+
+
+def read_given(source: str | os.PathLike[str] | Mapping[str, Any]) -> Given:
+    if isinstance(source, Mapping):
+        given = Given("settings", _plain(source), Path.cwd(), Path.cwd() / "run.h5")
+    else:
+        path = Path(os.path.abspath(source))
+        given = Given(str(source), _read_toml(Path(source)), path.parent, path.with_suffix(".h5"))
+    if "output" not in given.table:
+        return given
+    try:
+        output = options.convert(given.table["output"], str, "output")
+    except BadInput as error:
+        raise given.refusal(error) from None
+    return given._replace(output=(given.folder / Path(output).expanduser()).resolve())
+
+
+def output_of(run_file: Path) -> Path:
+    return read_given(run_file).output
+
+
+def _read_toml(path: Path) -> Options:
+    if path.suffix == ".h5":
+        raise BadInput(f"{path} is a result. Name its run file, or read it with: mpiga show {path}")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise BadInput(f"{path} is not UTF-8 text. Save it with that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path} is not valid TOML: {error}.") from None
+
+
+def _plain(value: Any) -> Any:
+    """A copy in which arrays, tuples and paths are what a run file would have held."""
+    if isinstance(value, Mapping):
+        return {name: _plain(item) for name, item in value.items() if item is not None}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value

@@ -1,0 +1,30 @@
+"""The `[stop]` table."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from mpiga import options
+from mpiga.errors import BadInput
+from mpiga.options import Count, Duration
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stop:
+    generations: Count | None = None
+    evaluations: Count | None = None
+    target: float | None = None
+    stall: Count | None = None
+    time: Duration | None = None  # seconds, once read
+
+    @property
+    def resolved(self) -> dict[str, Any]:
+        return {name: limit for name, limit in asdict(self).items() if limit is not None}
+
+
+def read_stop(table: Any) -> Stop:
+    stop = Stop(**options.read(options.declared(Stop), table, "stop"))
+    if not stop.resolved:
+        raise BadInput(f"stop needs at least one of: {', '.join(asdict(stop))}.")
+    return (
+        stop if stop.time is None else replace(stop, time=options.seconds(stop.time, "stop.time"))
+    )

@@ -1,0 +1,165 @@
+"""Write a run: a journal, a small head that is replaced, and sealed parts that never change."""
+
+import json
+import secrets
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mpiga.errors import cannot_write
+from mpiga.store import hdf
+from mpiga.store.journal import Journal, replay
+from mpiga.store.paths import RunPaths
+from mpiga.store.saved import GROWING, Saved, part_name
+from mpiga.table import Table, concat, size, take
+
+SMALL = 1_000_000  # bytes of rows that the head may carry from one checkpoint to the next
+LARGE = 128_000_000  # bytes of rows that wait in memory
+
+
+class Head(NamedTuple):
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    state: dict[str, Any]
+    tables: dict[str, Table]  # replaced at each checkpoint
+    unsettled: dict[str, list[Table]]  # rows of an open generation, for a finished run
+
+
+class Checkpoint:
+    def __init__(self, paths: RunPaths) -> None:
+        self.paths = paths
+        self.id = secrets.token_hex(8)
+        self.damaged_records = 0
+        self._layouts = {table: hdf.Layout() for table in GROWING}  # of the whole run
+        self._tail: dict[str, list[Table]] = {table: [] for table in GROWING}
+        self._tail_bytes = 0
+        self._part_rows: list[dict[str, int]] = []
+        self._part_bytes: list[int] = []
+        self._journal: Journal | None = None
+        self._journal_number = 0
+
+    def resume(self, saved: Saved) -> Iterator[tuple[str, Table]]:
+        """Take over a saved run, checking it and giving each block of its rows, calls first.
+
+        Rows of a generation that a limit had cut are left out: the search asks for them again.
+        """
+        saved.check_parts()
+        state = saved.state
+        self.id, self._journal_number = state["id"], state["journal"]
+        self._part_rows, self._part_bytes = state["rows"][:-1], list(state["part_bytes"])
+        for table in ("calls", "failures", "designs", "members"):
+            sealed = saved.rows(table) - state["rows"][-1][table]
+            left = saved.rows(table) - state["unsettled"].get(table, 0)
+            for block in saved.blocks(table):
+                block = take(block, slice(left))
+                left -= size(block)
+                if self._layouts[table].rows < sealed:
+                    self._layouts[table].extend(block)
+                else:
+                    self.add(table, block)
+                yield table, block
+        for path in self.paths.journals():
+            number = int(path.name.removeprefix("journal-"))
+            for calls in replay(path) if number >= state["journal"] else ():
+                self.damaged_records += calls is None
+                if calls:
+                    self.add("calls", calls)
+                    yield "journal", calls
+            self._journal_number = max(self._journal_number, number)
+
+    def add(self, table: str, block: Table) -> None:
+        if size(block):
+            self._layouts[table].extend(block)
+            self._tail[table].append(block)
+            self._tail_bytes += sum(column.nbytes + 100 for column in block.values())
+            if self._tail_bytes > LARGE:
+                self._seal()
+
+    def rows(self, table: str) -> int:
+        return self._layouts[table].rows
+
+    def add_calls(self, calls: Table) -> None:
+        assert self._journal, "calls follow the job's first checkpoint"
+        self._journal.append(calls)
+        self.add("calls", calls)
+
+    def sync(self, surely: bool = False) -> None:
+        if self._journal:
+            self._journal.sync(surely)
+
+    def publish(self, head: Head) -> None:
+        """Save all so far, and begin a new journal."""
+        self._tail = {
+            table: [concat(blocks)] if blocks else [] for table, blocks in self._tail.items()
+        }
+        self._tail_bytes = sum(
+            column.nbytes for blocks in self._tail.values() for b in blocks for column in b.values()
+        )
+        if self._tail_bytes > SMALL:
+            self._seal()
+        tail = {table: hdf.source(blocks) for table, blocks in self._tail.items()}
+        self._write_head(head, tail, self._part_rows, self._part_bytes)
+        stale = self.paths.journals()
+        self.close()
+        try:
+            self._journal = Journal(self.paths.journal(self._journal_number))
+        except OSError as error:
+            raise cannot_write(self.paths.folder, error) from None
+        for path in stale:
+            path.unlink()
+
+    def finish(self, head: Head) -> None:
+        """Pack everything into the one file."""
+        for table, blocks in head.unsettled.items():
+            for block in blocks:
+                self.add(table, block)
+        whole = {table: (self._layouts[table], self._blocks(table)) for table in GROWING}
+        self._write_head(head, whole, [], [])
+        self.close()
+
+    def close(self) -> None:
+        if self._journal:
+            self._journal.close()
+        self._journal = None
+
+    def _blocks(self, table: str) -> Iterator[Table]:
+        for number, rows in enumerate(self._part_rows):
+            yield from hdf.Tables(self.paths.part(number)).blocks(table, rows[table])
+        yield from self._tail[table]
+
+    def _seal(self) -> None:
+        number = len(self._part_rows)
+        tables = {table: hdf.source(blocks) for table, blocks in self._tail.items()}
+        name = _texts({"name": part_name(self.id, number)})
+        path = self.paths.part(number)
+        hdf.write(path, self.paths.folder / "writing", {}, tables | {"part": name})
+        self._part_rows.append({table: layout.rows for table, (layout, _) in tables.items()})
+        self._part_bytes.append(path.stat().st_size)
+        self._tail, self._tail_bytes = {table: [] for table in GROWING}, 0
+
+    def _write_head(
+        self,
+        head: Head,
+        growing: Mapping[str, hdf.Source],
+        part_rows: list[dict[str, int]],
+        part_bytes: list[int],
+    ) -> None:
+        state = head.state | {
+            "id": self.id,
+            "journal": self._journal_number + 1,
+            "rows": [*part_rows, {table: layout.rows for table, (layout, _) in growing.items()}],
+            "part_bytes": part_bytes,
+            "unsettled": {table: sum(map(size, rows)) for table, rows in head.unsettled.items()},
+            "results": [name for name in self._layouts["designs"].columns if "/" in name],
+        }
+        texts = {"settings": head.settings, "versions": head.versions, "state": state}
+        tables = {name: hdf.source([table]) for name, table in head.tables.items()}
+        tables["run"] = _texts({name: json.dumps(value) for name, value in texts.items()})
+        attributes = {"seed": head.settings["seed"], "finished": int(bool(state["ended_by"]))}
+        hdf.write(self.paths.head, self.paths.folder / "writing", attributes, {**tables, **growing})
+        self._journal_number += 1
+
+
+def _texts(texts: dict[str, str]) -> hdf.Source:
+    return hdf.source([{name: np.array([text.encode()]) for name, text in texts.items()}])

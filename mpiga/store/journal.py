@@ -1,0 +1,80 @@
+"""The journal: each call as it ends, until a checkpoint holds it."""
+
+import os
+import struct
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from mpiga.errors import cannot_write
+from mpiga.store.paths import sync_folder
+from mpiga.table import Table
+
+_MARK = b"\xf0mpiga\x01\n"
+_FRAME = struct.Struct("<8sQQ")  # the mark, then the length and checksum of what follows
+
+
+class Journal:
+    """A record survives the process at once, and the node after the next `sync`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = path.open("xb", buffering=0)
+        self._unsynced = self._named = False
+        self._next_sync = time.monotonic() + 0.2
+
+    def append(self, calls: Table) -> None:
+        body = msgspec.msgpack.encode(
+            {
+                name: (column.dtype.str, column.shape, np.ascontiguousarray(column).data.cast("B"))
+                for name, column in calls.items()
+            }
+        )
+        left = memoryview(_FRAME.pack(_MARK, len(body), xxh3_64_intdigest(body)) + body)
+        try:
+            while left:
+                left = left[self._file.write(left) :]
+        except OSError as error:
+            raise cannot_write(self.path, error) from None
+        self._unsynced = True
+
+    def sync(self, surely: bool) -> None:
+        """Spend at most a hundredth of the time on it: with slow calls, that is every time."""
+        began = time.monotonic()
+        if self._unsynced and (surely or began >= self._next_sync):
+            try:
+                os.fsync(self._file.fileno())
+                if not self._named:
+                    sync_folder(self.path.parent)
+            except OSError as error:
+                raise cannot_write(self.path, error) from None
+            self._unsynced, self._named = False, True
+            self._next_sync = began + min(100 * (time.monotonic() - began), 5)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def replay(path: Path) -> Iterator[Table | None]:
+    """Each record, and None for a damaged stretch. A torn last record is no damage."""
+    data, start = path.read_bytes(), 0
+    while start + _FRAME.size <= len(data):
+        mark, length, checksum = _FRAME.unpack_from(data, start)
+        end = start + _FRAME.size + length
+        body = data[start + _FRAME.size : end]
+        if mark == _MARK and xxh3_64_intdigest(body) == checksum:
+            yield {
+                name: np.frombuffer(raw, dtype).reshape(shape)
+                for name, (dtype, shape, raw) in msgspec.msgpack.decode(body).items()
+            }
+            start = end
+        else:
+            start = data.find(_MARK, start + 1)
+            if start >= 0 or end == len(data):
+                yield None
+            if start < 0:
+                return

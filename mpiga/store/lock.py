@@ -1,0 +1,143 @@
+"""One job at a time on a run, and what that job is doing.
+
+The lock is `flock`, which dies with its job. Cluster file systems may lack it, or honour it on
+one node only, so the job also rewrites a status file every few seconds: a pulse that others see.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import secrets
+import socket
+import threading
+import time
+from typing import IO, Any
+
+from mpiga.errors import BadInput, RunFailed, cannot_write
+from mpiga.store.paths import RunPaths
+
+PULSE = 2.0  # seconds
+_LINGER = 4.0  # ranks can outlive their killed launcher for a moment
+_SURELY_DEAD = 300.0  # without a pulse, whatever the two nodes' clocks say
+
+
+def read_status(paths: RunPaths) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError):
+        return dict(json.loads(paths.status.read_bytes()))
+    return {}
+
+
+def _flock(file: IO[bytes], kind: int) -> bool | None:
+    """Whether we got the lock, or None where the file system has no locks."""
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    except OSError:
+        return None
+    return True
+
+
+def _may_live(status: dict[str, Any], flock_works: bool, silence: float) -> bool:
+    """Whether the status names a running job that the lock cannot speak for."""
+    vouched = flock_works and status.get("host") == socket.gethostname()
+    return status.get("state") == "running" and not vouched and time.time() - status["at"] < silence
+
+
+def is_running(paths: RunPaths) -> bool:
+    try:
+        with paths.lock.open("rb") as file:
+            free = _flock(file, fcntl.LOCK_SH)
+    except OSError:
+        return False
+    return free is False or _may_live(read_status(paths), bool(free), 10 * PULSE)
+
+
+class Lock:
+    """Creates the run's folder, and removes it again if nothing is left in it."""
+
+    def __init__(self, paths: RunPaths) -> None:
+        self.paths = paths
+        self._ended = threading.Event()
+        self._lost = False
+        try:
+            self._file = self._acquire()
+        except OSError as error:
+            raise cannot_write(paths.folder, error) from None
+        self.earlier = read_status(paths)
+        self.status: dict[str, Any] = {
+            "state": "running",
+            "job": secrets.token_hex(8),
+            "host": socket.gethostname(),
+            "process": os.getpid(),
+            "elapsed": self.earlier.get("elapsed", 0.0),
+        }
+        self._write()
+        self._pulse = threading.Thread(target=self._beat, daemon=True)
+        self._pulse.start()
+
+    def _acquire(self) -> IO[bytes]:
+        deadline = time.monotonic() + _LINGER
+        while time.monotonic() < deadline:
+            self.paths.folder.mkdir(parents=True, exist_ok=True)
+            with contextlib.ExitStack() as failing, contextlib.suppress(FileNotFoundError):
+                file = failing.enter_context(self.paths.lock.open("ab"))
+                got = _flock(file, fcntl.LOCK_EX)
+                # The job before us may have removed the file that we have just locked.
+                if got is not False and os.path.samestat(
+                    os.fstat(file.fileno()), self.paths.lock.stat()
+                ):
+                    if self._has_pulse(bool(got)):
+                        break
+                    failing.pop_all()
+                    return file
+            time.sleep(0.05)
+        other = read_status(self.paths)
+        who = f" (process {other['process']} on {other['host']})" if other else ""
+        raise BadInput(f"another job is already running {self.paths.head}{who}.")
+
+    def _has_pulse(self, flock_works: bool) -> bool:
+        before = read_status(self.paths)
+        deadline = time.monotonic() + 4 * PULSE
+        while _may_live(before, flock_works, _SURELY_DEAD) and time.monotonic() < deadline:
+            time.sleep(PULSE / 8)
+            if (now := read_status(self.paths)) != before:
+                return now.get("state") == "running"
+        return False
+
+    def _beat(self) -> None:
+        while not self._ended.wait(PULSE):
+            self._lost = (
+                read_status(self.paths).get("job", self.status["job"]) != self.status["job"]
+            )
+            if self._lost:
+                return
+            self._write()
+
+    def _write(self) -> None:
+        temporary = self.paths.status.with_suffix(".new")
+        with contextlib.suppress(OSError):  # a full disk is reported by the writes that matter
+            temporary.write_text(json.dumps(self.status | {"at": time.time()}))
+            temporary.replace(self.paths.status)
+
+    def check(self) -> None:
+        if self._lost:
+            raise RunFailed(f"another job has taken over {self.paths.head}.")
+
+    def release(self, state: str | None, message: str = "") -> None:
+        """Leave word of how the job ended. With no state, leave the word that we found."""
+        self._ended.set()
+        self._pulse.join()
+        if not self._lost:
+            self.status = (
+                self.status | {"state": state, "message": message} if state else self.earlier
+            )
+            if self.status.get("state") in ("interrupted", "failed"):
+                self._write()
+            else:
+                self.paths.status.unlink(missing_ok=True)
+                self.paths.lock.unlink(missing_ok=True)
+        self._file.close()
+        with contextlib.suppress(OSError):
+            self.paths.folder.rmdir()

@@ -1,0 +1,67 @@
+"""Where the files of a run are."""
+
+import errno
+import itertools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class RunPaths:
+    head: Path  # the .h5 that the user names
+
+    @property
+    def folder(self) -> Path:
+        stem = self.head.name.removesuffix(".h5")
+        return self.head.with_name(f"{stem}.files")
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / "lock"
+
+    @property
+    def status(self) -> Path:
+        return self.folder / "status.json"
+
+    def part(self, number: int) -> Path:
+        return self.folder / f"part-{number:05}.h5"
+
+    def journal(self, number: int) -> Path:
+        return self.folder / f"journal-{number:08}"
+
+    def journals(self) -> list[Path]:
+        return sorted(self.folder.glob("journal-*"))
+
+    def checkpoint_files(self) -> list[Path]:
+        """What an unfinished run has beside its head."""
+        return [*sorted(self.folder.glob("part-*.h5")), *self.journals()]
+
+    def contents(self) -> list[Path]:
+        """All that the folder holds of the run, as against the job that has it locked."""
+        inside = self.folder.iterdir() if self.folder.is_dir() else ()
+        return [path for path in inside if path.stem not in (self.lock.stem, self.status.stem)]
+
+    def set_aside(self) -> "RunPaths":
+        """Move the run to the first free name: run.1.h5, run.2.h5 and so on."""
+        stem = self.folder.name.removesuffix(".files")
+        names = (RunPaths(self.head.with_name(f"{stem}.{n}.h5")) for n in itertools.count(1))
+        aside = next(new for new in names if not (new.head.exists() or new.folder.exists()))
+        if self.head.exists():
+            self.head.rename(aside.head)
+        for path in self.contents():
+            aside.folder.mkdir(exist_ok=True)
+            path.rename(aside.folder / path.name)
+        return aside
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new name in it survive the loss of the node."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # some network file systems have no such call
+            raise
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,79 @@
+"""A checkpoint on disk, read as whole tables whether it is in parts or in one file."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mpiga.errors import BadInput
+from mpiga.store.hdf import Tables, damaged
+from mpiga.store.paths import RunPaths
+from mpiga.table import Array, Table, concat, take
+
+GROWING = ("designs", "members", "calls", "failures")  # the tables that parts hold
+
+
+class Saved:
+    """`state["rows"]` has each growing table's rows in each part, and last in the head."""
+
+    def __init__(self, paths: RunPaths) -> None:
+        self.paths = paths
+        try:
+            self.head = Tables(paths.head)
+        except OSError as error:
+            raise BadInput(f"{paths.head} cannot be read: {error.strerror}.") from None
+        texts = {name: json.loads(text[0]) for name, text in self.head.read("run").items()}
+        self.settings: dict[str, Any] = texts["settings"]
+        self.versions: dict[str, str] = texts["versions"]
+        self.state: dict[str, Any] = texts["state"]
+        self.parts = len(self.state["rows"]) - 1
+        self._verified: dict[int, set[str]] = {}
+
+    @property
+    def finished(self) -> bool:
+        return self.state["ended_by"] is not None
+
+    def rows(self, table: str) -> int:
+        return sum(counts[table] for counts in self.state["rows"])
+
+    def check_parts(self) -> None:
+        for number, length in enumerate(self.state["part_bytes"]):
+            if not (path := self.paths.part(number)).exists():
+                raise damaged(path)
+            if path.stat().st_size != length:
+                raise damaged(path, "it has changed in length")
+
+    def file(self, number: int) -> Tables:
+        """A part or, after the last of them, the head."""
+        if number == self.parts:
+            return self.head
+        path = self.paths.part(number)
+        try:
+            part = Tables(path)
+        except FileNotFoundError:
+            raise damaged(path) from None
+        except BadInput:
+            raise damaged(path, "it is no longer a part of a run") from None
+        if part.read("part")["name"][0].decode() != part_name(self.state["id"], number):
+            raise damaged(path, "it belongs elsewhere")
+        part.verified = self._verified.setdefault(number, part.verified)
+        return part
+
+    def blocks(self, table: str, columns: list[str] | None = None) -> Iterator[Table]:
+        for number, counts in enumerate(self.state["rows"]):
+            if counts[table]:
+                yield from self.file(number).blocks(table, counts[table], columns)
+
+    def take(self, table: str, rows: Array, columns: list[str] | None = None) -> Table:
+        starts = np.cumsum([0, *(counts[table] for counts in self.state["rows"])])
+        files = starts.searchsorted(rows, side="right") - 1
+        found = [
+            self.file(number).read(table, columns, rows[files == number] - starts[number])
+            for number in np.unique(files).tolist()
+        ]
+        return take(concat(found), files.argsort(kind="stable").argsort())
+
+
+def part_name(run_id: str, number: int) -> str:
+    return f"{run_id}-{number}"
