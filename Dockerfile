@@ -1,0 +1,22 @@
+# docker build -t mpiga . && docker run --rm mpiga
+# With your own run:  docker run --rm --user "$(id -u)" -v "$PWD:/run-here" mpiga
+ARG BASE=debian:bookworm-slim
+FROM ${BASE}
+
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates openmpi-bin python3 python3-venv \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY pyproject.toml README.md /src/
+COPY mpiga /src/mpiga
+RUN python3 -m venv /opt/mpiga \
+    && /opt/mpiga/bin/pip install --no-cache-dir /src \
+    && useradd --create-home mpiga \
+    && install -d -o mpiga /run-here
+
+ENV PATH=/opt/mpiga/bin:$PATH
+USER mpiga
+WORKDIR /run-here
+COPY --chown=mpiga run.toml .
+CMD ["mpirun", "--oversubscribe", "-n", "4", "python", "-m", "mpiga", "run.toml"]
