@@ -11,7 +11,7 @@ import jinja2.meta
 from mpiga.errors import BadInput, suggestion
 from mpiga.fitness.calls import CallFailed
 
-_NUMBERS = re.compile(r"[-+.\deE\s]*\d[-+.\deE\s]*")
+_NUMBERS = re.compile(r"[-+.\deE ]*\d[-+.\deE ]*")
 _HOLE = re.compile("\0(\\d+)\0")
 
 
@@ -95,19 +95,23 @@ class CommandTemplate(Template):
 
     def shell(self, names: Mapping[str, Any]) -> str:
         """A shell command in which each value is only text, whatever quotes stand around it."""
-        line, quote = "", ""
+        line, quote, texts = "", "", set(_words(list(names.values())))
         for token in re.findall("\0\\d+\0|\\\\[^\0']|.", self._render(names), re.DOTALL):
             if hole := _HOLE.fullmatch(token):
-                token = _quoted(self._filled[int(hole[1])], quote)
+                token = _quoted(self._filled[int(hole[1])], quote, texts)
             elif token in "'\"" and quote in ("", token):
                 quote = "" if quote else token
             line += token
         return line
 
 
-def _quoted(words: list[str], quote: str) -> str:
+def _quoted(words: list[str], quote: str, texts: set[str]) -> str:
+    """Numbers that the template has joined with spaces stay separate. Gene `texts` never do."""
     if quote == '"':
         return re.sub(r'([$`"\\])', r"\\\1", " ".join(words))
     if quote == "'":
         return " ".join(words).replace("'", "'\\''")
-    return " ".join(word if _NUMBERS.fullmatch(word) else shlex.quote(word) for word in words)
+    return " ".join(
+        word if _NUMBERS.fullmatch(word) and word not in texts else shlex.quote(word)
+        for word in words
+    )

@@ -38,11 +38,11 @@ def merits(population: Table) -> Array:
     worst design keeps a small chance. Designs outside the limits weigh less than all within.
     """
     merit, violation = -population["objectives"][:, 0], population["violation"]
+    merit = merit / (np.abs(merit).max() or 1.0)  # sums of huge values must not overflow
     if violation.any():
         within = merit[violation == 0]
         floor, gap = (within.min(), np.ptp(within) or 1.0) if len(within) else (0.0, 1.0)
         merit = np.where(violation == 0, merit, floor - gap * violation / violation.max())
-    merit = merit / (np.abs(merit).max() or 1.0)  # sums of huge values must not overflow
     if merit.min() > 0:
         return merit
     return merit - merit.min() + (np.ptp(merit) or 1.0) / len(merit)

@@ -112,7 +112,7 @@ class Ranks:
 
     def close(self) -> None:
         self.stop()
-        self._own.close()
         while self.stopping:
             self.poll(0.01, 0.005)
+        self._own.close()
         self._world.stuck = bool(self._at_work)

@@ -181,7 +181,7 @@ class Supervised:
             if not status or self._loading_time is None:
                 what = "loading the fitness" if status else "supervising the calls"
                 return self._finish(RunFailed(f"the process that was {what} {cause}."))
-            failure = Failure(f"the function's process {cause}")
+            failure = UNFINISHED if SIGNALS.received else Failure(f"the function's process {cause}")
         row = sum(outcome.designs for outcome in self._outcomes)
         if self._job and row < len(self._job.keys):
             printed = self.fitness.abandon(self._job.keys[row].tobytes(), failure != UNFINISHED)

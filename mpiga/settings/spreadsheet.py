@@ -32,7 +32,7 @@ def read_designs(
     try:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+        raise BadInput(f"algorithm.start names {path}: {error.strerror}.") from None
     if "\0" in text:
         raise BadInput(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.")
     try:

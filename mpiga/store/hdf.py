@@ -89,6 +89,10 @@ def write(
         "column": np.array([f"{table}/{name}".encode() for table, name in index]),
         "xxh3": np.zeros(len(index), np.uint64),
     }
+    attributes = {
+        **attributes,
+        "columns_xxh3": np.uint64(xxh3_64(listing["column"].tobytes()).intdigest()),
+    }
     tables = {**tables, "checksums": source([listing])}  # last, so that it is filled in by then
     try:
         with _Patient(temporary, "w+") as file:
@@ -155,7 +159,10 @@ class Tables:
                 raise _not_a_run(path)
             if h5.attrs["mpiga_format"] > FORMAT:
                 raise BadInput(f"{path} was written by a newer mpiga. Upgrade to read it.")
-            names = [name.decode() for name in h5["checksums/column"][:]]
+            listed = h5["checksums/column"][:]
+            if xxh3_64(listed.tobytes()).intdigest() != h5.attrs["columns_xxh3"]:
+                raise damaged(path, "its list of columns does not match its checksum")
+            names = [name.decode() for name in listed]
             self._checksums = dict(zip(names, h5["checksums/xxh3"][:].tolist(), strict=True))
         self.verified: set[str] = set()
 

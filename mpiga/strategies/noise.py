@@ -39,6 +39,15 @@ def plan_samples(keys: list[bytes], tally: Tally, goal: Goal) -> list[tuple[int,
     return plan
 
 
+def plan_confirmation(keys: list[bytes], tally: Tally, goal: Goal) -> list[tuple[int, int]]:
+    """If no design is well sampled even now, more samples of the one that looks best."""
+    if not 0 < max(tally[key].scored for key in keys) < WELL_SAMPLED:
+        return []
+    row = best_row(goal.judge(means(keys, tally, goal)))
+    asked, scored, _ = tally[keys[row]]
+    return [(row, asked + more) for more in range(WELL_SAMPLED - scored)]
+
+
 def add_samples(keys: list[bytes], values: Array, tally: Tally) -> None:
     for key, value in zip(keys, values, strict=True):
         good = np.isfinite(value).all()

@@ -1,5 +1,6 @@
 """One generation of any strategy, as rounds of ask and tell that can be forked and run ahead."""
 
+import itertools
 from collections import ChainMap
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -94,34 +95,35 @@ class Step:
             asking = strategy.start(self.search.start)
         try:
             designs = next(asking)
-            while True:
-                if len(self._told) == len(self.asked):
+            for number in itertools.count():
+                if number == len(self.asked):
                     self.asked.append(designs)
-                designs = self.asked[len(self._told)]
-                designs = asking.send(
-                    {"genome": designs["genome"]} | (yield from self._score(designs))
-                )
+                designs = self.asked[number]
+                scores = yield from self._score(designs)
+                designs = asking.send({"genome": designs["genome"]} | scores)
         except StopIteration as end:
             self.survivors = end.value
 
     def _score(self, designs: Table) -> Generator[Request, tuple[Array, Array], Table]:
-        goal = self.search.goal
+        goal, tally = self.search.goal, self._tally
         designs = designs | {"genome": self.search.genome.pack(designs["genome"])}
         keys = keys_of(designs["genome"])
         if not self.search.noisy:
             ids, values = yield Request(keys, designs)
             return {"id": ids} | goal.judge(values)
 
-        plan = noise.plan_samples(keys, self._tally, goal)
-        rows, samples = np.array(plan).T
-        ids, values = yield Request(
-            [noise.sample_key(keys[row], sample) for row, sample in plan],
-            take(designs, rows) | {"sample": samples},
-        )
-        sampled = [keys[row] for row in rows]
-        noise.add_samples(sampled, values, self._tally)
-        latest = dict(zip(sampled, ids, strict=True))
+        latest: dict[bytes, int] = {}
+        for planner in (noise.plan_samples, noise.plan_confirmation):
+            if plan := planner(keys, tally, goal):
+                rows, samples = np.array(plan).T
+                ids, values = yield Request(
+                    [noise.sample_key(keys[row], sample) for row, sample in plan],
+                    take(designs, rows) | {"sample": samples},
+                )
+                sampled = [keys[row] for row in rows]
+                noise.add_samples(sampled, values, tally)
+                latest.update(zip(sampled, ids, strict=True))
         return {
             "id": np.array([latest[key] for key in keys]),
-            "samples": np.array([self._tally[key].scored for key in keys]),
-        } | goal.judge(noise.means(keys, self._tally, goal))
+            "samples": np.array([tally[key].scored for key in keys]),
+        } | goal.judge(noise.means(keys, tally, goal))

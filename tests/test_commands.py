@@ -1,0 +1,95 @@
+"""init, check, show and export, and the checkpoint as other programs read it."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import h5py
+import pytest
+from support import kill
+
+
+@pytest.mark.parametrize("kind", [[], ["--command"]])
+def test_what_init_writes_works(project, kind):
+    project.command("init", "--ranks", "32", *kind)
+    assert "population = 64" in project.run_file.read_text()
+    checked = project.command("check", "run.toml", "--ranks", "48")
+    for part in ("radius = ", "metal = ", "up to 1,920", "33% of the ranks' time"):
+        assert part in checked
+    assert not project.output.exists()
+    project.edit("run.toml", "generations = 30", "generations = 8")
+    assert project.run().best.fitness == pytest.approx(553.6, rel=0.05)
+    assert "exists already" in project.command("init", *kind, status=2)
+
+
+def test_check_shows_why_the_call_failed(project):
+    assert "ZeroDivisionError" in project.sphere("1 / 0").command("check", "run.toml", status=1)
+    assert "genome.low" in project.edit("run.toml", "-5", "7").command(
+        "check", "run.toml", status=2
+    )
+
+
+def test_show_and_export_read_a_live_run_without_the_fitness(project):
+    job = project.sphere(stop="generations = 50").start(PAUSE=0.03)
+    project.wait_for_calls(50)
+    (project.folder / "model.py").unlink()
+    shown = project.show()
+    assert shown["status"] == "running" and shown["front"] is None
+    assert len(shown["history"]) == shown["generations"] > 0
+    kill(job)
+    shown = project.show()
+    rows = list(csv.DictReader(project.command("export", "run.toml").splitlines()))
+    best = min(rows, key=lambda row: float(row["fitness"]))
+    assert len(rows) == shown["evaluations"]
+    assert [float(best[f"x[{n}]"]) for n in range(4)] == shown["best"]["genome"]
+    assert "was interrupted" in project.command("show", "run.h5")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["shwo", "run.toml"], "Did you mean show?"),
+        (["absent.toml"], "absent.toml cannot be read"),
+        (["show", "run.toml"], "has not been run yet"),
+        (["show", "model.py"], "is not an mpiga run"),
+        (["run.toml", "--time-limit", "soon"], "--time-limit is 'soon'"),
+        (["run.toml", "--frsh"], "unrecognized arguments: --frsh"),
+    ],
+)
+def test_a_wrong_command_line(project, words, message):
+    assert message in project.sphere().command(*words, status=2)
+
+
+def test_export_never_writes_over_the_run(project):
+    before = project.sphere().run().path.read_bytes()
+    project.command("export", "run.toml", "-o", "run.h5", status=2)
+    assert project.output.read_bytes() == before
+
+
+def test_reading_needs_no_mpi(project):
+    project.sphere().run()
+    script = "import sys, mpiga.cli.main as m; m.main(['show', 'run.h5']); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, text=True)
+    assert "h5py" in modules and "mpi4py" not in modules
+
+
+def test_plain_h5py_reads_a_finished_run(project):
+    result = project.sphere().run()
+    with h5py.File(project.output) as file:
+        last = file["members/id"][file["history/members"][-2] :]
+        assert (file["designs/genome"][:][last] == result.generation(-1).genomes).all()
+        assert file["designs/results/fitness"][:].min() == file["best/fitness"][0]
+        assert json.loads(file["run/settings"][0])["algorithm"]["selection"]["kind"]
+        assert "numpy" in json.loads(file["run/versions"][0])
+        assert (file.attrs["seed"], file.attrs["mpiga_format"]) == (3, 1)
+    if shutil.which("h5dump"):
+        assert "DATASET" in subprocess.check_output(["h5dump", project.output], text=True)
+
+
+def test_a_newer_format_is_refused(project):
+    project.sphere().run()
+    with h5py.File(project.output, "r+") as file:
+        file.attrs["mpiga_format"] = 99
+    assert "newer mpiga" in project.command(status=2)
