@@ -48,9 +48,11 @@ def rastrigin(*, length: Length = 10) -> Problem:
     """Σ x² + 10 − 10 cos 2πx: a bowl covered in local minima, with 0 at the origin."""
 
     def score(x: Array) -> Array:
-        # 10 − 10 cos 2πx is 20 sin² πx, and a sine is quickest near zero.
-        ripple = np.sin(np.pi * (x - np.rint(x)))
-        return (x * x + 20 * ripple * ripple).sum(axis=1)
+        # 10 − 10 cos 2πx is 20 t² / (1 + t²) with t = tan πx, which NumPy has vector code for.
+        ripple = np.tan(np.pi * x)
+        ripple *= ripple
+        ripple /= 1 + ripple
+        return np.einsum("ij,ij->i", x, x) + 20 * ripple.sum(axis=1)
 
     return Problem(
         {"kind": "real", "length": length, "low": -5.12, "high": 5.12}, "minimize", score
