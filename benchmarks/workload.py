@@ -12,9 +12,8 @@ GENES, BOUND = 10, 5.0
 
 
 def smooth(x: np.ndarray) -> float:
-    """A bowl with a quartic term, tilted against the axes."""
-    sums = np.cumsum(x - 1.0)
-    return float(sums @ sums + 0.01 * ((x - 1.0) ** 4).sum())
+    """Rosenbrock's curved valley."""
+    return float((100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum())
 
 
 def rugged(x: np.ndarray) -> float:

@@ -11,10 +11,11 @@ from mpiga.scoring.estimates import Estimator
 from mpiga.strategies.step import Step
 from mpiga.table import Array, take
 
-FUTURES = 4
-UNSCORED = 3  # designs for each rank, after which a future has looked far enough
-REACH = 8  # designs asked for in one future, for each rank or each member of the population
-DISCOUNT = 0.8  # of a design's worth, for each population's worth of designs before it
+# For each future: how far its guesses stray from the likeliest, and the weight of its designs.
+FUTURES = ((0.0, 1.5), (0.7, 1.0))
+UNSCORED = 2  # designs for each rank, after which a future has looked far enough
+REACH = 16  # designs asked for in one future, for each rank or each member of the population
+DISCOUNT = 0.9  # of a design's worth, for each population's worth of designs before it
 
 
 @dataclass(slots=True)
@@ -39,11 +40,13 @@ class Forecaster:
         """Yields None after each small piece of work, and at last the plan."""
         plan: Plan = {}
         if self.estimator.fit():
-            for _ in range(FUTURES):
-                yield from self._imagine(step.fork(), ranks, plan)
+            for doubt, weight in FUTURES:
+                yield from self._imagine(step.fork(), ranks, plan, doubt, weight)
         yield plan
 
-    def _imagine(self, step: Step, ranks: int, plan: Plan) -> Iterator[None]:
+    def _imagine(
+        self, step: Step, ranks: int, plan: Plan, doubt: float, weight: float
+    ) -> Iterator[None]:
         """One possible future. Each unscored design that it asks for gains worth in `plan`."""
         ledger = self.ledger
         ids: dict[bytes, int] = {}  # those that this future adds to the ledger's
@@ -70,8 +73,10 @@ class Forecaster:
             rows = np.array(fresh, int)
             missing = (entries[rows] < 0) | (ledger.call[entries[rows]] < 0)
             values = ledger.values(entries[rows])
-            values[missing] = self.estimator.guess(take(request.designs, rows[missing]), imagined)
-            worth = DISCOUNT ** (asked / scale)
+            values[missing] = self.estimator.guess(
+                take(request.designs, rows[missing]), imagined, doubt
+            )
+            worth = weight * DISCOUNT ** (asked / scale)
             for row in rows[missing & (told[rows] < self._evaluations)].tolist():
                 if keys[row] not in plan:
                     plan[keys[row]] = Candidate(request.designs["genome"][row])

@@ -17,7 +17,8 @@ from mpiga.table import Array, Table, byte_rows
 
 WORTHWHILE = 0.01  # seconds a call, below which planning costs more than it gains
 MANY = 32  # designs for each rank in one generation, from which the wait at its end is slight
-THINKING = 0.3  # the share of rank 0's time that planning may take
+STALE = 3  # plans in a row without a running guess, after which it is killed
+THINKING = 0.12  # the share of rank 0's time that planning may take
 
 
 class LookAhead:
@@ -26,6 +27,7 @@ class LookAhead:
         self._step: Step | None = None
         self._plan: Plan = {}
         self._offers: list[bytes] = []  # the plan's keys, best last
+        self._stale: dict[int, int] = {}  # plans in a row, by the number of the job
         self._planning: Iterator[Plan | None] | None = None
         self._planned_at = -math.inf  # in reports
         self._rested_at = 0.0
@@ -121,8 +123,11 @@ class LookAhead:
     def _drop_stale(self) -> None:
         """A guess that no forecast holds any more gives way to one that does."""
         if self.dispatcher.pace.mean > 5 * self.dispatcher.pool.restart:
-            for worth, rank in self._guesses()[: len(self._offers)]:
-                if not worth:
+            stale = [rank for worth, rank in self._guesses() if not worth]
+            numbers = {rank: self.dispatcher.running[rank].number for rank in stale}
+            self._stale = {number: self._stale.get(number, 0) + 1 for number in numbers.values()}
+            for rank in stale[: len(self._offers)]:
+                if self._stale[numbers[rank]] >= STALE:
                     self.dispatcher.cancel(rank)
 
     def _make_room(self) -> None:
