@@ -1,0 +1,74 @@
+"""The manual names every setting, and its examples work."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from mpiga.fitness.builtin import PROBLEMS
+from mpiga.fitness.outputs import Output
+from mpiga.fitness.read import FitnessTable, PolicyTable
+from mpiga.fitness.read_command import CommandTable
+from mpiga.genomes.kinds import KINDS
+from mpiga.operators.crossover import CROSSOVERS
+from mpiga.operators.mutation import MUTATIONS
+from mpiga.operators.selection import SELECTIONS
+from mpiga.options import declared
+from mpiga.settings.read import RunTable
+from mpiga.settings.stop import Stop
+from mpiga.strategies.read import STRATEGIES, AlgorithmTable
+from support import ROOT
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "table", [RunTable, FitnessTable, PolicyTable, CommandTable, Output, AlgorithmTable, Stop]
+)
+def test_every_key_is_in_the_reference(table):
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("run-file.md", "simulators.md"))
+    assert [key for key in declared(table) if f"`{key}`" not in text] == []
+
+
+@pytest.mark.parametrize("known", [KINDS, STRATEGIES, SELECTIONS, CROSSOVERS, MUTATIONS, PROBLEMS])
+def test_every_method_has_a_line_with_its_options(known):
+    lines = [line for page in ROOT.glob("docs/*.md") for line in page.read_text().splitlines()]
+    for name, method in known.items():
+        rows = [
+            line for line in lines if line.startswith("| `") and f"`{name}`" in line.split("|")[1]
+        ]
+        assert any(all(f"`{option}" in row for option in declared(method)) for row in rows), name
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+
+
+def test_the_readmes_run_and_the_python_snippets(project):
+    project.write("model.py", blocks("README.md", "python")[0])
+    assert project.write("run.toml", blocks("README.md", "toml")[0]).run().best.fitness < 0.5
+    for page in ("docs/commands.md", "docs/checkpoint.md"):
+        subprocess.run(
+            [sys.executable, "-c", blocks(page, "python")[0]], cwd=project.folder, check=True
+        )
+
+
+def test_the_own_operators(project):
+    operations = (
+        '[{ crossover = "own.py:halfway", mutation = { kind = "own.py:jitter", size = 0.5 } }]'
+    )
+    project.sphere(algorithm=f'selection = "own.py:second_best"\noperations = {operations}')
+    assert project.write("own.py", blocks("docs/methods.md", "python")[0]).run().generations == 4
+
+
+def test_the_simulator_walk_through(project):
+    shutil.copy(ROOT / "examples/cantilever/bend.py", project.folder)
+    project.write("deck.template", blocks("docs/simulators.md", "jinja")[0])
+    project.write("run.toml", "seed = 1\n" + blocks("docs/simulators.md", "toml")[0])
+    assert "deflection = " in project.command("check", "run.toml", "--ranks", "64")
