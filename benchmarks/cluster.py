@@ -18,6 +18,7 @@ import numpy as np
 import mpiga
 from benchmarks import timeline
 from benchmarks.cases import CASES, Case, calls_for_each_evaluation, ideal_seconds, seconds
+from mpiga.table import concat
 
 _JOB = "import json, sys, mpiga; mpiga.run(json.loads(sys.argv[1]), progress=False)"
 
@@ -29,9 +30,9 @@ NO_GAIN = {
 }
 
 
-def mpirun(ranks: int, case: Case, *arguments: str) -> str:
+def mpirun(ranks: int, case: Case, *arguments: str, python: str = sys.executable) -> str:
     launcher = ["mpirun", "-n", str(ranks)] if ranks else []
-    command = [*launcher, sys.executable, *arguments]
+    command = [*launcher, python, *arguments]
     return subprocess.check_output(command, env=os.environ | {"CALL": case.call}, text=True)
 
 
@@ -83,6 +84,28 @@ def peers(seeds: int) -> None:
         print(f"| {name} | {row['seconds']:.1f} s | {ratio:.2f}× | {row['best']:.3g} |")
 
 
+def propulate(seeds: int) -> None:
+    """Both with their default algorithms. Propulate needs NumPy 1, so it gets its own venv."""
+    python = os.environ.get("PROPULATE_PYTHON", ".venv/propulate/bin/python")
+    if not Path(python).exists():
+        subprocess.check_call([sys.executable, "-m", "venv", ".venv/propulate"])
+        subprocess.check_call([python, "-m", "pip", "install", "-q", "propulate", "numpy<2"])
+    print("| Seed | Fitness to reach | mpiga | Propulate |\n|---|---|---|---|")
+    for seed in range(1, seeds + 1):
+        case = Case(population=None, generations=40, seed=seed)
+        with ours(case) as result, tempfile.TemporaryDirectory() as folder:
+            designs = concat(list(result.blocks("designs")))
+            calls = result.take("calls", designs["call"])
+            # A guess counts from when all before it are scored, since only then is it adopted.
+            times = np.maximum.accumulate(calls["end"]) - calls["start"].min()
+            words = ["-m", "benchmarks.propulate_peer", str(seed), str(len(times)), folder]
+            theirs = json.loads(mpirun(case.ranks, case, *words, python=python).splitlines()[-1])
+        curves = [(times, designs["results/fitness"]), np.transpose(theirs)]
+        target = max(values.min() for _, values in curves)  # the best that both reach
+        first, second = (at[(values <= target).argmax()] for at, values in curves)
+        print(f"| {seed} | {target:.3g} | {first:.1f} s | {second:.1f} s |", flush=True)
+
+
 def overheads(seeds: int) -> None:
     print("| Case | With look-ahead | Without | Ratio |\n|---|---|---|---|")
     for name, case in NO_GAIN.items():
@@ -102,7 +125,7 @@ def overheads(seeds: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (ideal, peers, overheads)}
+    parts = {part.__name__: part for part in (ideal, peers, propulate, overheads)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts)
     parser.add_argument("--seeds", type=int, default=3)

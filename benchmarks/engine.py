@@ -138,9 +138,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=7)
     seeds = parser.parse_args().seeds
-    print(
-        "| Workload | mpiga | pygmo | Faster | mpiga's result | pygmo's |\n|---|---|---|---|---|---|"
-    )
+    print("| Workload | mpiga | pygmo | Faster | mpiga's result | pygmo's |\n" + "|---" * 6 + "|")
     ratios = []
     for name, workload in WORKLOADS.items():
         runs = [(*ours(workload, seed), *peer(workload, seed)) for seed in range(seeds)]
