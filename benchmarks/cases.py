@@ -35,12 +35,16 @@ class Case(NamedTuple):
                 {"chance": 0.1, "mutation": "polynomial"},
             ],
         }
+        goal: Any = "minimize"
+        if self.landscape == "two-goals":
+            goal = {"f1": "minimize", "f2": "minimize"}
+            algorithm = {"kind": "nsga2", "population": self.population}
         return {
             "seed": self.seed,
             "output": str(folder / "run.h5"),
             "fitness": {
                 "function": f"{workload.__file__}:simulate",
-                "goal": "minimize",
+                "goal": goal,
                 "look_ahead": self.look_ahead,
             },
             "genome": {"kind": "real", "length": workload.GENES, "low": -bound, "high": bound},
@@ -56,6 +60,7 @@ CASES = {
     "Population 64": Case(population=64),
     "Population 256": Case(population=256),
     "A rugged fitness": Case(landscape="rugged"),
+    "NSGA-II": Case(landscape="two-goals"),
 }
 
 

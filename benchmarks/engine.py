@@ -13,11 +13,13 @@ from math import hypot
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import moocore
 import numpy as np
 import pygmo
 
 import mpiga
 import mpiga.engine.lead  # imports are not timed
+from benchmarks.fronts import PAPER, front
 
 
 class Workload(NamedTuple):
@@ -107,6 +109,16 @@ WORKLOADS = {
         lambda: pygmo.rastrigin(100),
         sga(cr=0.9, eta_c=20, m=0.01, param_m=20, param_s=3, crossover="sbx"),
     ),
+    **{
+        f"NSGA-II, ZDT1, {population:,} × {generations}": Workload(
+            "zdt1",
+            PAPER | {"population": population},
+            generations,
+            lambda: pygmo.zdt(1, 30),
+            lambda generations, seed: pygmo.nsga2(generations, 0.9, 20, 1 / 30, 20, seed),
+        )
+        for population, generations in ((100, 250), (2000, 50))
+    },
 }
 
 
@@ -122,7 +134,7 @@ def ours(workload: Workload, seed: int) -> tuple[float, float]:
         began = time.perf_counter()
         result = mpiga.run(settings, progress=False)
         seconds = time.perf_counter() - began
-        return seconds, result.best.fitness
+        return seconds, result.best.fitness if result.best else volume(front(result))
 
 
 def peer(workload: Workload, seed: int) -> tuple[float, float]:
@@ -131,7 +143,14 @@ def peer(workload: Workload, seed: int) -> tuple[float, float]:
     population = pygmo.population(workload.peer_problem(), size, seed=seed)
     algorithm = pygmo.algorithm(workload.peer_algorithm(workload.generations - 1, seed))
     population = algorithm.evolve(population)
-    return time.perf_counter() - began, workload.sign * population.champion_f[0]
+    seconds, scores = time.perf_counter() - began, population.get_f()
+    return seconds, volume(scores) if scores.shape[
+        1
+    ] > 1 else workload.sign * population.champion_f[0]
+
+
+def volume(scores: np.ndarray) -> float:
+    return moocore.hypervolume(scores, ref=[1.1, 1.1])
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The cluster workload on Propulate, which is asynchronous. It runs in an environment of its own."""
+"""The cluster workload on Propulate, which is asynchronous. It has an environment of its own."""
 
 import json
 import random

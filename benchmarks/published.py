@@ -30,9 +30,7 @@ def shortest_path() -> None:
         settings["stop"]["generations"] = generations
         bests = np.array([result.best.fitness for result in runs(settings, 100)])
         optimal = np.isclose(bests, 1 - 2**0.5).sum()
-        print(
-            f"| {grid} | {population:,} × {generations} | {optimal} of 100 | {np.median(bests):.4f} |"
-        )
+        print(f"| {grid} | {population:,} × {generations} | {optimal}% | {np.median(bests):.4f} |")
 
 
 def main() -> None:

@@ -50,7 +50,9 @@ class SimulatedRanks:
         now, x = self.now() + MESSAGE, job.genomes[0]
         start = max(now, self._ready[rank])
         end = start + workload.length(x, self.case.mean, self.case.sigma)
-        results = {"fitness": workload.LANDSCAPES[self.case.landscape](x)}
+        scores = workload.LANDSCAPES[self.case.landscape](x)
+        results = scores if isinstance(scores, dict) else {"fitness": scores}
+        self._needed = list(results)
         self._begin(rank, Outcome(1, start, end, 0.0, results, None))
         self._set(now)
 
@@ -72,7 +74,7 @@ class SimulatedRanks:
         while self._ends and self._ends[0][0] <= now:
             end, rank = heapq.heappop(self._ends)
             if rank in self._calls and self._calls[rank].end == end:
-                messages.append(pickle.dumps(report(rank, [self._calls.pop(rank)], ["fitness"])))
+                messages.append(pickle.dumps(report(rank, [self._calls.pop(rank)], self._needed)))
         self._set(now + MESSAGE * len(messages))
         return [pickle.loads(message) for message in messages]
 

@@ -1,8 +1,11 @@
+import itertools
 import os
 
 import pytest
 from hypothesis import settings
-from support import Project, kill
+from support import REALS, Project, kill
+
+import mpiga
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -40,3 +43,22 @@ def project(projects):
 def twin(projects):
     """For the unbroken run to compare with."""
     return projects("twin")
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a callable in this process."""
+    names = itertools.count()
+
+    def run(function, genome=REALS, stop=None, algorithm=None, seed=1, **fitness):
+        settings = {
+            "seed": seed,
+            "output": tmp_path / f"{next(names)}.h5",
+            "fitness": {"function": function, "goal": "minimize"} | fitness,
+            "genome": genome,
+            "algorithm": algorithm,
+            "stop": stop or {"generations": 20},
+        }
+        return mpiga.run(settings, progress=False)
+
+    return run

@@ -17,6 +17,7 @@ import mpiga
 from mpiga.analysis.export import write_csv
 
 ROOT = Path(__file__).parent.parent
+REALS = {"kind": "real", "length": 3, "low": -5, "high": 5}
 
 # Logs each call that gets to its end. Its speed and its faults are set from outside, so that a
 # test can change them without editing the fitness.
@@ -89,9 +90,10 @@ class Project:
         """In this process."""
         return mpiga.run(self.run_file, progress=False, **options)
 
-    def start(self, *words, ranks=0, prefix=(), **variables):
+    def start(self, *words, ranks=0, prefix=(), hosts=None, **variables):
         """As a job: under mpirun, or with no ranks as a plain process."""
         launcher = ["mpirun", "-n", str(ranks)] if ranks else []
+        launcher += ["--host", hosts] if hosts else []
         job = subprocess.Popen(
             [*prefix, *launcher, sys.executable, "-m", "mpiga", *(words or ["run.toml"])],
             cwd=self.folder,

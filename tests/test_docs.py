@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from support import ROOT
 
 from mpiga.fitness.builtin import PROBLEMS
 from mpiga.fitness.outputs import Output
@@ -19,7 +20,6 @@ from mpiga.options import declared
 from mpiga.settings.read import RunTable
 from mpiga.settings.stop import Stop
 from mpiga.strategies.read import STRATEGIES, AlgorithmTable
-from support import ROOT
 
 
 def blocks(page, language):

@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
+from support import ROOT, outcome
 
 import mpiga
 from mpiga.settings.file import read_given
-from support import ROOT, outcome
 
 # OpenMC is too large to install for the tests.
 EXAMPLES = sorted(path for path in ROOT.glob("examples/*/*.toml") if path.parent.name != "shield")

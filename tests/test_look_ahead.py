@@ -5,12 +5,12 @@ import random
 
 import numpy as np
 import pytest
+from support import kill
 
 import mpiga
 from mpiga.scoring.ledger import SCORED, STOPPED
-from support import kill
 
-FAULT = "if x[1] > 3.5: raise ValueError"
+FAULT = "if int(x.sum() * 1e6) % 7 == 0: raise ValueError"
 
 
 def usage(project):
@@ -71,10 +71,10 @@ def test_a_guess_that_fails_is_forgotten(project, twin):
     """Each design fails on its first call, unless it is of the first generation."""
     twin.sphere(stop="generations = 5").run()
     project.write("first.log", "\n".join(twin.calls()[:10]))
-    fault = (
-        "if str(x.tolist()) not in open('first.log').read() and not os.path.exists(f'{x.tolist()}'): "
-        "open(f'{x.tolist()}', 'w'); raise OSError"
-    )
+    fault = """name = str(x.tolist())
+    if name not in open('first.log').read() and not os.path.exists(name):
+        open(name, 'w').close()
+        raise OSError"""
     project.sphere(fault, stop="generations = 5").command(ranks=5, DELAY=0.03)
     assert project.outcome() == twin.outcome()
     assert ((calls(project)["outcome"] != SCORED) & (calls(project)["guess"] == 1)).any()
@@ -94,6 +94,7 @@ def test_no_guesses_where_they_cannot_pay(project, changes, variables):
 
 
 def test_no_guesses_on_shared_cores_that_really_compute(project):
-    fault = "until = time.thread_time() + random.uniform(0.02, 0.06)\n    while time.thread_time() < until: pass"
+    fault = """until = time.thread_time() + random.uniform(0.02, 0.06)
+    while time.thread_time() < until: pass"""
     project.sphere(fault, stop="generations = 3").command(ranks=4, prefix=["taskset", "-c", "0"])
     assert not calls(project)["guess"].any()

@@ -6,7 +6,6 @@ import signal
 import subprocess
 
 import pytest
-
 from support import kill
 
 AGENT = """\
@@ -52,21 +51,19 @@ def nodes():
 
 
 def test_a_run_that_loses_a_node_resumes(project, twin, nodes):
-    project.write("agent", AGENT, executable=True).write(
-        "hosts", "10.9.0.1 slots=2\n10.9.0.2 slots=2"
-    )
+    project.write("agent", AGENT, executable=True)
     fault = "open('hosts.log', 'a').write(os.uname().nodename + '\\n')"
-    agent, hosts = project.folder / "agent", project.folder / "hosts"
+    agent = project.folder / "agent"
     job = project.sphere(fault, stop="generations = 12", fitness="retries = 0").start(
         ranks=4,
         prefix=["ip", "netns", "exec", nodes[0]],
+        hosts="10.9.0.1:2,10.9.0.2:2",
+        PRTE_MCA_rmaps_default_mapping_policy="slot",
         DELAY=0.03,
         OTHER_NODE=nodes[1],
         OMPI_MCA_btl="self,tcp",
         PRTE_MCA_plm_ssh_agent=agent,
-        PRTE_MCA_prte_default_hostfile=hosts,
         OMPI_MCA_plm_rsh_agent=agent,
-        OMPI_MCA_orte_default_hostfile=hosts,
     )
     project.wait_for_calls(35)
     for pid in ip("netns", "pids", nodes[1]).stdout.split():

@@ -5,29 +5,9 @@ import tomllib
 
 import numpy as np
 import pytest
-from support import ROOT
+from support import REALS, ROOT
 
 import mpiga
-
-REALS = {"kind": "real", "length": 3, "low": -5, "high": 5}
-
-
-@pytest.fixture
-def run(tmp_path):
-    names = itertools.count()
-
-    def run(function, genome=REALS, stop=None, algorithm=None, seed=1, **fitness):
-        settings = {
-            "seed": seed,
-            "output": tmp_path / f"{next(names)}.h5",
-            "fitness": {"function": function, "goal": "minimize"} | fitness,
-            "genome": genome,
-            "algorithm": algorithm,
-            "stop": stop or {"generations": 20},
-        }
-        return mpiga.run(settings, progress=False)
-
-    return run
 
 
 def sphere(x):

@@ -6,13 +6,32 @@ from typing import Any, TextIO
 import numpy as np
 
 from mpiga.operators.breeding import ORIGINS
+from mpiga.operators.pareto import non_dominated
 from mpiga.settings.spreadsheet import cell
 from mpiga.store.result import Result
-from mpiga.table import Array, Table, column_blocks, concat, size, under
+from mpiga.table import Array, Table, column_blocks, concat, size, take, under
 
 
-def write_csv(result: Result, file: TextIO) -> None:
-    """Nothing in it depends on ranks or timing."""
+def front_ids(result: Result) -> Array:
+    """The last population's front, or the best design."""
+    return np.array([design.id for design in result.leaders if not design.violation], int)
+
+
+def non_dominated_ids(result: Result) -> Array:
+    """Every design of the run that is within the limits, and that no other such dominates."""
+    goal, start = result.goal, 0
+    known = goal.judge(goal.values({}, 0)) | {"id": np.empty(0, int)}
+    for block in result.blocks("designs", [f"results/{name}" for name in goal.needed]):
+        judged = goal.judge(goal.values(under("results", block), size(block)))
+        judged["id"] = np.arange(start, start := start + size(block))
+        known = concat([known, take(judged, np.flatnonzero(judged["violation"] == 0))])
+        if size(known):
+            known = take(known, np.flatnonzero(non_dominated(known["objectives"])))
+    return known["id"]
+
+
+def write_csv(result: Result, file: TextIO, only: Array | None = None) -> None:
+    """All designs, or `only` those with these ids. Nothing depends on ranks or timing."""
     goal, genome, settings = result.goal, result.genome, result.settings
     saved = {name.removeprefix("results/") for name in result.saved.state["results"]}
     results = [*goal.needed, *sorted(saved - {*goal.needed})]
@@ -29,9 +48,10 @@ def write_csv(result: Result, file: TextIO) -> None:
         [{"id": np.empty(0, int), "cause": np.empty(0, "S1")}, *result.blocks("failures")]
     )
     operations = ORIGINS | dict(enumerate(map(operation_name, settings["algorithm"]["operations"])))
-    start = 0
-    for block in result.blocks("designs"):
-        ids = np.arange(start, start := start + size(block))
+    chosen = np.arange(result.evaluations) if only is None else only
+    for start in range(0, len(chosen), result.block_rows):
+        ids = chosen[start : start + result.block_rows]
+        block = result.take("designs", ids)
         columns: list[Any] = [ids.tolist(), block["generation"].tolist()]
         for _, genes, values in genome.split(genome.unpack(block["genome"])):
             if genes.kind == "choice":
@@ -59,9 +79,8 @@ def _notes(
     failures: Table,
 ) -> list[list[Any]]:
     causes = np.full(len(ids), "", object)
-    within = slice(*failures["id"].searchsorted([ids[0], ids[-1] + 1]))
-    texts = [cell(cause.decode(errors="replace")) for cause in failures["cause"][within]]
-    causes[failures["id"][within] - ids[0]] = texts
+    _, here, there = np.intersect1d(ids, failures["id"], assume_unique=True, return_indices=True)
+    causes[here] = [cell(cause.decode(errors="replace")) for cause in failures["cause"][there]]
     judged = result.goal.judge(result.goal.values(under("results", block), len(ids)))
     parents = block["parents"].astype(object)
     parents[block["parents"] < 0] = ""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import textwrap
 import time
 from typing import Any
@@ -18,11 +19,11 @@ _ENDINGS = {
     "generations": "the last generation is scored",
     "evaluations": "the evaluations are used up",
     "target": "the target is reached",
-    "stall": "the best has stopped improving",
+    "stall": "the search has stopped improving",
     "time": "the time is spent",
     "exhaustion": "the search finds no new design to score",
 }
-_SHOWN_GENES, _SHOWN_CAUSES = 200, 8
+_SHOWN_GENES, _SHOWN_CAUSES, _SHOWN_FRONT = 200, 8, 12
 
 
 def shown(path: os.PathLike[str]) -> str:
@@ -73,6 +74,7 @@ def as_json(result: Result) -> str:
             "front": None if result.front is None else [design(each) for each in result.front],
             "history": result.history,
             "nearest": nearest and design(nearest),
+            "reference": state["reference"],
             "ended_by": state["ended_by"],
             "seed": result.settings["seed"],
             "causes": state["causes"],
@@ -108,15 +110,36 @@ def section(title: str, lines: list[str]) -> list[str]:
 def _best(result: Result) -> list[str]:
     if not result.leaders:
         return section("Best", ["none yet"])
+    if result.front:
+        return section("Front", _front(result, result.front))
     design = result.leaders[0]
     results = sorted(design.results.items(), key=lambda item: item[0] not in result.goal.directions)
     values = [", ".join(f"{name} = {value:.10g}" for name, value in results)]
     if len(results) == 2 and results[0][0] == PLAIN and results[0][1] == results[1][1]:
         values = [f"{results[1][0]} = {results[1][1]:.10g}"]
+    if result.goal.weights:
+        values[0] = f"weighted sum = {design.fitness:.10g}, of {values[0]}"
     values += gene_lines(design.genome) + _folder(result, design.id, "")
     if not design.violation:
         return section("Best", values)
     return section("Best", ["none: no design meets the limits"]) + section("Nearest", values)
+
+
+def _front(result: Result, front: list[Design]) -> list[str]:
+    """A table of designs spread evenly along it."""
+    names = result.goal.needed
+    places = np.unique(np.linspace(0, len(front) - 1, _SHOWN_FRONT).round().astype(int))
+    rows = [["id", *names, "genome"]]
+    for design in (front[place] for place in places):
+        genes = textwrap.shorten("; ".join(gene_lines(design.genome)), 60, placeholder=" ...")
+        rows.append([str(design.id), *(f"{design.results[name]:.6g}" for name in names), genes])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
+    title = counted(len(front), "design")
+    if reference := result.saved.state["reference"]:
+        volume = result.saved.head.read("history", ["hypervolume"])["hypervolume"][-1]
+        title += f"; hypervolume {volume:.6g} from {_value(reference)}"
+    lines = ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows]
+    return [title, *lines, f"all of it: mpiga export {shlex.quote(shown(result.path))} --front"]
 
 
 def gene_lines(genome: Any) -> list[str]:

@@ -77,6 +77,9 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export.add_argument(
         "-o", "--output", metavar="FILE", type=Path, help="default: standard output"
     )
+    which = export.add_mutually_exclusive_group()
+    which.add_argument("--front", action="store_true", help="only the last population's front")
+    which.add_argument("--non-dominated", action="store_true", help="only the whole run's front")
     return top, list(commands.choices)
 
 
@@ -136,11 +139,18 @@ def _show(given: argparse.Namespace) -> None:
 
 
 def _export(given: argparse.Namespace) -> None:
-    from mpiga.analysis.export import write_csv
+    from mpiga.analysis.export import front_ids, non_dominated_ids, write_csv
 
     result = mpiga.load(given.run)
+    only = (
+        front_ids(result)
+        if given.front
+        else non_dominated_ids(result)
+        if given.non_dominated
+        else None
+    )
     if not given.output:
-        return write_csv(result, sys.stdout)
+        return write_csv(result, sys.stdout, only)
     if (
         given.output.suffix.lower() in (".h5", ".toml", ".py")
         or given.output.resolve() == result.path.resolve()
@@ -150,7 +160,7 @@ def _export(given: argparse.Namespace) -> None:
         )
     try:
         with given.output.open("w", encoding="utf-8", newline="") as file:
-            write_csv(result, file)
+            write_csv(result, file, only)
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -57,7 +57,7 @@ class Evolution:
         )
         self.dispatcher.pace.recall(record.usage.durations)
         self.dispatcher.failures.earlier = record.failed_before
-        if best := record.best:
+        if best := take(record.leaders.table, slice(1)):
             self.dispatcher.failures.proven = Job(
                 byte_rows(keys_of(best["genome"])), best["genome"]
             )
@@ -183,14 +183,22 @@ class Evolution:
         done = stopping.share_done(
             self.stop, len(record.history) + within, evaluations, self.elapsed
         )
-        best = record.best and not record.best["violation"][0]
         return Snapshot(
             len(record.history),
             self.stop.generations,
-            record.search.goal.fitness(record.best["objectives"])[0] if best else None,
+            self._standing(),
             record.ledger.calls,
             len(record.failed_ids) + len(dispatcher.failures.pending),
             len(dispatcher.running),
             dispatcher.capacity,
             done,
         )
+
+    def _standing(self) -> str:
+        goal, lines = self.record.search.goal, self.record.history.lines
+        if goal.several:
+            return f"hypervolume {lines[-1]['hypervolume'] if lines else 0:.6g}"
+        best = self.record.leaders.table
+        if not best or best["violation"][0]:
+            return "best none"
+        return f"best {goal.fitness(best['objectives'])[0]:.6g}"

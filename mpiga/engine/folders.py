@@ -16,9 +16,9 @@ KEPT_FAILURES = 20
 
 def bar(record: Record, keep: str) -> Table | None:
     """What a call must match for its folder to be handed in."""
-    if keep != "best" or record.search.noisy or not record.best:
+    if keep != "best" or record.leaders.of_population or not record.leaders.table:
         return None
-    return {name: record.best[name] for name in ("objectives", "violation")}
+    return {name: record.leaders.table[name] for name in ("objectives", "violation")}
 
 
 def prune(folder: Path, keep: str, record: Record, waiting: set[int], last: bool) -> None:
@@ -26,8 +26,9 @@ def prune(folder: Path, keep: str, record: Record, waiting: set[int], last: bool
     ledger, settled = record.ledger, record.checkpoint.rows("designs")
     if keep == "none" or (keep == "all" and not last) or not folder.is_dir():
         return
-    wanted = {*record.best.get("id", np.empty(0)).tolist()}
-    if record.search.noisy and not last:  # the next leader may be any of these
+    best = record.leaders.table
+    wanted = {*best.get("id", np.empty(0)).tolist()}
+    if record.leaders.of_population and not last:  # any of these may lead later
         wanted.update(record.population.get("id", np.empty(0)).tolist())
     failed_ids = set(record.failed_ids if keep == "all" else record.failed_ids[:KEPT_FAILURES])
     room = KEPT_FAILURES - len(failed_ids)
@@ -47,13 +48,13 @@ def prune(folder: Path, keep: str, record: Record, waiting: set[int], last: bool
             stays = not last and room > 0
         else:
             stays = True
-            if ledger.call[entry] >= 0 and not record.search.noisy:
+            if ledger.call[entry] >= 0 and not record.leaders.of_population:
                 open_calls[path] = entry
         if not stays:
             shutil.rmtree(path, ignore_errors=True)
     judged = record.search.goal.judge(ledger.values(np.fromiter(open_calls.values(), int)))
     rivals = take(judged, np.flatnonzero([entry in waiting for entry in open_calls.values()]))
-    beaten = outdone(judged, rivals) | (outdone(judged, record.best) if record.best else False)
+    beaten = outdone(judged, rivals) | (outdone(judged, best) if best else False)
     for path in np.compress(beaten, np.array(list(open_calls), object)):
         shutil.rmtree(path, ignore_errors=True)
     if last:

@@ -6,34 +6,45 @@ from typing import Any
 import numpy as np
 
 from mpiga.fitness.goal import Goal
-from mpiga.table import Table, size
+from mpiga.operators.pareto import hypervolume
+from mpiga.table import Array, Table, size
 
 
 class History:
     def __init__(self, goal: Goal) -> None:
         self.goal = goal
         self.lines: list[dict[str, Any]] = []
-        self.stalled = 0  # generations since the best improved
+        self.stalled = 0  # generations since the best, or the hypervolume, improved
         self.barren = 0  # generations since a new design was scored
+        self.reference: Array | None = None  # of the hypervolume, as objectives
         self._best = (math.inf, math.inf)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def add(self, population: Table, leader: int, evaluations: int) -> None:
-        fitness = self.goal.fitness(population["objectives"])
-        self._append(
-            {
-                "generation": len(self),
-                "evaluations": evaluations,
-                "best": fitness[leader].item(),
-                "mean": (fitness / len(fitness)).sum().item(),  # a plain sum could overflow
-                "violation": population["violation"][leader].item(),
-                "members": size(population) + (self.lines[-1]["members"] if self.lines else 0),
-            }
-        )
+        """With several goals, `best` has each goal's best within the limits."""
+        objectives, violation = population["objectives"], population["violation"]
+        fitness = self.goal.fitness(objectives)
+        line = {
+            "generation": len(self),
+            "evaluations": evaluations,
+            "best": fitness[leader].tolist(),
+            "mean": (fitness / len(fitness)).sum(axis=0).tolist(),  # a plain sum could overflow
+            "violation": violation[leader].item(),
+            "members": size(population) + (self.lines[-1]["members"] if self.lines else 0),
+        }
+        if self.goal.several:
+            line["hypervolume"] = 0.0
+            if len(within := objectives[violation == 0]):
+                if self.reference is None:
+                    self.reference = _beyond(objectives)
+                line["best"] = (within.min(axis=0) * self.goal.signs + 0.0).tolist()
+                line["hypervolume"] = hypervolume(within, self.reference)
+        self._append(line)
 
-    def restore(self, table: Table) -> None:
+    def restore(self, table: Table, reference: list[float] | None) -> None:
+        self.reference = None if reference is None else self.goal.signs * reference
         for row in zip(*(column.tolist() for column in table.values()), strict=True):
             self._append(dict(zip(table, row, strict=True)))
 
@@ -42,9 +53,16 @@ class History:
         return {name: np.array([line[name] for line in self.lines]) for name in names}
 
     def _append(self, line: dict[str, Any]) -> None:
-        standing = line["violation"], line["best"] * self.goal.signs[0]
+        measure = -line["hypervolume"] if self.goal.several else line["best"] * self.goal.signs[0]
+        standing = line["violation"], measure
         self.stalled = 0 if standing < self._best else self.stalled + 1
         self._best = min(self._best, standing)
         same = self.lines and line["evaluations"] == self.lines[-1]["evaluations"]
         self.barren = self.barren + 1 if same else 0
         self.lines.append(line)
+
+
+def _beyond(objectives: Array) -> Array:
+    """A point that is worse than every design on each goal, by a tenth of its range."""
+    worst, best = objectives.max(axis=0), objectives.min(axis=0)
+    return worst + np.where(worst > best, worst / 10 - best / 10, np.maximum(abs(worst) / 10, 1))

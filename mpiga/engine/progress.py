@@ -13,7 +13,7 @@ from mpiga.analysis.summary import duration
 class Snapshot(NamedTuple):
     generations: int
     limit: int | None
-    best: float | None
+    standing: str  # the best fitness, or the hypervolume
     calls: int
     failures: int
     busy: int
@@ -70,7 +70,7 @@ class Log(Progress):
     def _line(self, state: Snapshot) -> str:
         parts = [
             f"generation {state.generations}" + (f"/{state.limit}" if state.limit else ""),
-            f"best {'none' if state.best is None else format(state.best, '.6g')}",
+            state.standing,
             f"calls {state.calls:,}",
             f"failed {state.failures:,}" if state.failures else "",
             f"busy {state.busy}/{state.ranks}" if state.busy else "",

@@ -8,9 +8,9 @@ import numpy as np
 import mpiga
 from mpiga.engine.causes import Causes, failure_rows
 from mpiga.engine.history import History
+from mpiga.engine.leaders import Leaders
 from mpiga.engine.usage import Usage
 from mpiga.fitness.calls import Failure
-from mpiga.operators.ranking import best_row
 from mpiga.scoring.ledger import FAILED, Ledger
 from mpiga.settings.read import Settings
 from mpiga.store.checkpoint import Checkpoint, Head
@@ -18,7 +18,7 @@ from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved
 from mpiga.strategies import noise
 from mpiga.strategies.step import Step, keys_of
-from mpiga.table import Array, Table, nested, row_bytes, size, take
+from mpiga.table import Array, Table, nested, row_bytes, size
 
 
 class Record:
@@ -30,17 +30,19 @@ class Record:
         self.ledger = Ledger(self.search.goal)
         self.history, self.usage, self.causes = History(self.search.goal), Usage(), Causes([])
         self.population: Table = {}
-        self.best: Table = {}  # id, genome (packed), objectives, violation and results/*
         self.skipped = 0  # slots that pre-calculation left unscored
         self.failed_ids: list[int] = []
         self.failed_before: set[int] = set()  # ledger entries
         self._tally: noise.Tally = {}
+        self.leaders = Leaders(self.search, self.ledger, self._tally)
         self.asked: list[Table] = []  # the designs of the generation in hand, round by round
         self._unsettled: list[tuple[Table, Array, list[Failure]]] = []
 
     def resume(self, saved: Saved) -> None:
         self.causes, usage = Causes(saved.state["causes"]), saved.state["usage"]
         self.usage.jobs, self.usage.slow = [job.copy() for job in usage["jobs"]], usage["slow"]
+        self.population = saved.head.read("state/population")
+        self.leaders.follow(self.population)
         call_entries: list[Array] = []
         for table, block in self.checkpoint.resume(saved):
             if table in ("calls", "journal"):
@@ -56,11 +58,8 @@ class Record:
                 self._restore(block, call_entries[0][block["call"]])
         self.failed_before = {entry for entry in self.failed_before if self.ledger.call[entry] < 0}
         self.skipped = saved.state["skipped"]
-        self.history.restore(saved.head.read("history"))
-        self.population = saved.head.read("state/population")
+        self.history.restore(saved.head.read("history"), saved.state["reference"])
         self.asked = [saved.head.read(f"state/asked/{n}") for n in range(saved.state["asked"])]
-        if self.search.noisy and self.population:
-            self._follow(noise.leader_row(self.population))
 
     def _restore(self, designs: Table, entries: Array) -> None:
         self.ledger.call[entries] = designs["call"]
@@ -81,11 +80,7 @@ class Record:
     def adopt(self, designs: Table, entries: Array, pending: dict[int, Failure]) -> None:
         """The search uses these new designs, which are scored or among the `pending` failures."""
         self.ledger.adopt(entries)
-        results = {name: column[entries] for name, column in self.ledger.results.items()}
-        for name in results.keys() - {*self.search.goal.needed}:
-            if np.isnan(results[name]).all():  # it may be known only from a guess
-                del results[name]
-        rows = designs | nested("results", results)
+        rows = designs | nested("results", self.ledger.named_results(entries))
         rows["generation"] = np.full(len(entries), len(self.history), np.int32)
         rows["call"] = self.ledger.call[entries]
         failed = [entry for entry in entries.tolist() if entry in pending] if pending else []
@@ -99,10 +94,8 @@ class Record:
         self.skipped += max(0, self.search.strategy.population - sum(map(size, step.asked)))
         self.asked = []
         step.commit()
-        leader = noise.leader_row(population) if self.search.noisy else best_row(population)
-        if self.search.noisy:
-            self._follow(leader)
-        self.history.add(population, leader, self.ledger.evaluations)
+        self.leaders.follow(population)
+        self.history.add(population, self.leaders.row(population), self.ledger.evaluations)
         fitness = self.search.goal.fitness(population["objectives"])
         members = {"id": population["id"], "fitness": fitness, "violation": population["violation"]}
         self.checkpoint.add("members", members)
@@ -125,34 +118,17 @@ class Record:
         self.failed_ids += rows["id"].tolist()
 
     def _consider(self, designs: Table, entries: Array) -> None:
-        """Keep the first of the best designs of the run."""
         self.usage.guesses_used += int(np.count_nonzero(self.ledger.guessed[entries]))
-        if self.search.noisy or not len(entries):
-            return
-        judged = self.search.goal.judge(self.ledger.values(entries))
-        row = best_row(judged)
-        if _standing(judged, row) < (_standing(self.best, 0) if self.best else (np.inf, np.inf)):
-            results = {name: column for name, column in designs.items() if "/" in name}
-            known = {"id": self.ledger.id[entries], "genome": designs["genome"]} | judged | results
-            self.best = take(known, np.array([row]))
-
-    def _follow(self, leader: int) -> None:
-        """With noise, the best is the latest leader, and its results are means."""
-        self.best = take(self.population, np.array([leader]))
-        self.best["genome"] = self.search.genome.pack(self.best["genome"])
-        means = noise.means(keys_of(self.best["genome"]), self._tally, self.search.goal)
-        self.best |= nested("results", dict(zip(self.search.goal.needed, means.T, strict=True)))
+        self.leaders.consider(designs["genome"], entries)
 
     def head(self, elapsed: float, ended_by: str | None = None) -> Head:
         """What a checkpoint holds beside its rows."""
         unsettled: dict[str, list[Table]] = {}
         for table, block in self._settle() if ended_by else ():
             unsettled.setdefault(table, []).append(block)
-        best = self.best.copy()
-        if best:
-            best["fitness"] = self.search.goal.fitness(best.pop("objectives"))
+        reference = self.history.reference
         tables = {
-            "best": best,
+            "best": self.leaders.stored(),
             "history": self.history.table(),
             "state/population": self.population,
             "state/start": {"genome": self.search.start},
@@ -161,6 +137,9 @@ class Record:
             "ended_by": ended_by,
             "generations": len(self.history),
             "asked": len(self.asked),
+            "reference": None
+            if reference is None
+            else (reference * self.search.goal.signs).tolist(),
             "skipped": self.skipped,
             "elapsed": elapsed,
             "usage": self.usage.summary(),
@@ -170,10 +149,6 @@ class Record:
             "successes": self.ledger.successes,
         }
         return Head(self.settings.resolved, _VERSIONS, state, tables, unsettled)
-
-
-def _standing(judged: Table, row: int) -> tuple[float, float]:
-    return judged["violation"][row], judged["objectives"][row, 0]
 
 
 _VERSIONS = {

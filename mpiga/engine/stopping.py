@@ -10,11 +10,11 @@ BARREN = 100  # generations without a new design, after which a search has run d
 
 def ended_by(stop: Stop, record: Record, elapsed: float) -> str | None:
     """Tested between generations."""
-    history, best = record.history, record.best
-    within = best and not best["violation"][0]
-    sign = record.search.goal.signs[0]
-    if within and stop.target is not None and best["objectives"][0, 0] <= stop.target * sign:
-        return "target"
+    history = record.history
+    if stop.target is not None and (best := record.leaders.table) and len(history):
+        sign = record.search.goal.signs[0]
+        if not best["violation"][0] and best["objectives"][0, 0] <= stop.target * sign:
+            return "target"
     if len(history) >= (stop.generations or math.inf):
         return "generations"
     if record.ledger.evaluations >= (stop.evaluations or math.inf):

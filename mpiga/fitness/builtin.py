@@ -2,22 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
+from mpiga.fitness import fronts
 from mpiga.fitness.calls import Fitness, Job
 from mpiga.fitness.goal import PLAIN
+from mpiga.fitness.problem import Problem
 from mpiga.genomes.kinds import MOST_GENES, Length
 from mpiga.options import Options
 from mpiga.table import Array
-
-
-class Problem(NamedTuple):
-    genome: Options
-    goal: str
-    score: Callable[[Array], Array]  # of packed genomes; a row's score must not depend on others
 
 
 def shortest_path(*, grid: Annotated[int, Meta(ge=2, le=MOST_GENES)] = 16) -> Problem:
@@ -63,6 +59,15 @@ PROBLEMS: dict[str, Callable[..., Problem]] = {
     "shortest-path": shortest_path,
     "onemax": onemax,
     "rastrigin": rastrigin,
+    "sch": fronts.sch,
+    "fon": fronts.fon,
+    "zdt1": fronts.zdt1,
+    "zdt2": fronts.zdt2,
+    "zdt3": fronts.zdt3,
+    "zdt4": fronts.zdt4,
+    "zdt6": fronts.zdt6,
+    "dtlz2": fronts.dtlz2,
+    "tnk": fronts.tnk,
 }
 
 
@@ -75,4 +80,5 @@ class Builtin(Fitness):
         self._score = PROBLEMS[self.kind](**self.options).score
 
     def call(self, job: Job) -> dict[str, Any]:
-        return {PLAIN: self._score(job.genomes)}
+        scores = self._score(job.genomes)
+        return scores if isinstance(scores, dict) else {PLAIN: scores}

@@ -25,6 +25,11 @@ class LimitTable:
 class Goal:
     directions: dict[str, str]
     limits: dict[str, Options]
+    weights: dict[str, float] | None = None  # which make one sum to minimise out of several goals
+
+    @property
+    def several(self) -> bool:
+        return len(self.signs) > 1
 
     @cached_property
     def needed(self) -> list[str]:
@@ -34,7 +39,7 @@ class Goal:
     @cached_property
     def signs(self) -> Array:
         """Multiply by these to go from the user's fitness to objectives, or back."""
-        return np.array([SIGNS[direction] for direction in self.directions.values()])
+        return np.array([1.0] if self.weights else [SIGNS[way] for way in self.directions.values()])
 
     def values(self, results: Table, count: int) -> Array:
         """The needed results as a matrix, NaN where one is missing."""
@@ -45,7 +50,11 @@ class Goal:
 
     def judge(self, values: Array) -> Table:
         """Objectives (lower is better) and violation. A failure has infinity for both."""
-        objectives = values[:, : len(self.signs)] * self.signs
+        if self.weights:
+            factors = [SIGNS[way] * self.weights[name] for name, way in self.directions.items()]
+            objectives = (values[:, : len(factors)] * factors).sum(axis=1, keepdims=True)
+        else:
+            objectives = values[:, : len(self.signs)] * self.signs
         violation = np.zeros(len(values))
         for name, limit in self.limits.items():
             for side, sign in (("min", -1), ("max", 1)):
@@ -72,7 +81,9 @@ def outdone(designs: Table, rivals: Table) -> Array:
     return np.logical_or.reduce(np.where(level, dominates, rivals["violation"] < violation), axis=1)
 
 
-def read_goal(goal: Any, limits: Any) -> Goal:
+def read_goal(table: Options) -> Goal:
+    """From the keys goal, limits and weights of `[fitness]`."""
+    goal, limits, weights = (table.get(key) for key in ("goal", "limits", "weights"))
     if goal is None:
         raise BadInput('fitness.goal is missing. Say "minimize" or "maximize".')
     if isinstance(goal, dict) and goal:
@@ -81,20 +92,19 @@ def read_goal(goal: Any, limits: Any) -> Goal:
         }
     else:
         directions = {PLAIN: options.choose(goal, SIGNS, "fitness.goal")}
-    if len(directions) > 1:
-        raise BadInput(
-            "fitness.goal names several results, but a run has one goal. Put the others under "
-            "fitness.limits, or combine them in the fitness."
-        )
+    if weights is not None:
+        weights = options.convert(weights, dict[str, options.Positive], "fitness.weights")
+        if weights.keys() != directions.keys() or not np.isfinite([*weights.values()]).all():
+            raise BadInput(f"fitness.weights needs a number for each of: {', '.join(directions)}.")
     bounds = {}
-    for name, table in options.convert(limits or {}, dict[str, Any], "fitness.limits").items():
+    for name, limit in options.convert(limits or {}, dict[str, Any], "fitness.limits").items():
         where = f"fitness.limits.{name}"
         if not isinstance(goal, dict) and name != PLAIN:
             raise BadInput(f'{where} needs named results: write goal = {{ cost = "{goal}" }}.')
-        bounds[name] = options.read(options.declared(LimitTable), table, where)
+        bounds[name] = options.read(options.declared(LimitTable), limit, where)
         low, high = bounds[name]["min"], bounds[name]["max"]
         if low is None and high is None:
             raise BadInput(f"{where} needs a min or a max.")
         if low is not None and high is not None and low > high:
             raise BadInput(f"{where}.min is above its max.")
-    return Goal(directions, dict(sorted(bounds.items())))
+    return Goal(directions, dict(sorted(bounds.items())), weights)

@@ -31,6 +31,7 @@ class FitnessTable:
     builtin: Method = None
     goal: Any = None
     limits: Any = None
+    weights: Any = None
     feasible: Any = None
     vectorized: bool = False
     noisy: bool = False
@@ -86,16 +87,18 @@ def read_fitness(
     if sources == ["builtin"]:
         kind, chosen = options.read_method(given["builtin"], PROBLEMS, "fitness.builtin")
         problem = PROBLEMS[kind](**chosen)
-        if genome_table not in (None, read_genome(problem.genome)[1], problem.genome):
+        if genome_table is not None:
             raise BadInput(f"genome cannot be set, because the built-in {kind} brings its own.")
         if given["goal"] not in (None, problem.goal):
             raise BadInput(f"fitness.goal cannot be set, because {kind} brings its own.")
         genome_table = problem.genome
+        limits = options.convert(given["limits"] or {}, dict[str, Any], "fitness.limits")
+        given["limits"] = (problem.limits or {}) | limits
         given |= {"builtin": {"kind": kind, **chosen}, "goal": problem.goal}
     elif genome_table is None:
         raise BadInput("genome is missing. Add a [genome] table with a kind and a length.")
     genome, genome_table = read_genome(genome_table)
-    goal = read_goal(given["goal"], given["limits"])
+    goal = read_goal(given)
     given["limits"] = goal.limits
 
     fitness: Fitness

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mpiga.operators.pareto import fronts
 from mpiga.table import Array, Table
 
 
@@ -17,7 +18,12 @@ def places(values: Array) -> Array:
 
 
 def ranks(population: Table) -> Array:
-    """Each design's place, 0 for the best: by violation of the limits, then by objective."""
+    """Each design's place, 0 for the best: by violation of the limits, then by objective.
+
+    With several goals, the designs of a front share a place.
+    """
+    if population["objectives"].shape[1] > 1:
+        return places(fronts(population))
     rank = places(population["objectives"][:, 0])
     if population["violation"].any():
         rank = places(places(population["violation"]) * len(rank) + rank)

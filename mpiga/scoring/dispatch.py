@@ -40,8 +40,8 @@ class Task:
 
 
 class Guesser(Protocol):
-    def attend(self) -> bool:
-        """Give idle ranks guesses, and cancel bad ones. True if it has more thinking to do."""
+    def attend(self) -> float:
+        """Give idle ranks guesses, cancel bad ones, and say how soon to come back."""
 
 
 class Dispatcher:
@@ -102,14 +102,13 @@ class Dispatcher:
         self.asked_at = self.pool.now()
         while self.missing:
             self._hand_out()
-            thinking = guesser is not None and guesser.attend()
+            wait = min(TICK, guesser.attend()) if guesser else TICK
             if not any(task.wanted for task in self.running.values()):
                 if self.failures.hopeless:
                     raise self.failures.nothing_works()
                 if not self.has_time():
                     raise Interrupted("stopped, as no more calls fit in this job's time limit.")
-            wait = min(TICK, self.pace.mean / 8 or TICK) if guesser else TICK
-            self.collect(0 if thinking else wait)
+            self.collect(wait)
             self._tick()
 
     def has_time(self) -> bool:

@@ -64,6 +64,15 @@ class Ledger:
         self.by_id = grown(self.by_id, self.evaluations, -1)
         self.by_id[first : self.evaluations] = entries
 
+    def named_results(self, entries: Array) -> Table:
+        """Without those that none of these designs has, which may be known only from a guess."""
+        results = {name: column[entries] for name, column in self.results.items()}
+        return {
+            name: column
+            for name, column in results.items()
+            if name in self.goal.needed or not np.isnan(column).all()
+        }
+
     def values(self, entries: Array) -> Array:
         """The results that the goal needs, NaN for a design that failed or is not scored."""
         results = {name: self.results[name][entries] for name in self.goal.needed}

@@ -39,18 +39,18 @@ class LookAhead:
         self._planning = None
         self._forecaster.estimator.observe(designs, entries)
 
-    def attend(self) -> bool:
-        """Give idle ranks guesses, and cancel bad ones. True if there is more planning to do."""
+    def attend(self) -> float:
+        """Give idle ranks guesses, cancel bad ones, and say how soon to come back."""
         dispatcher = self.dispatcher
+        soon = dispatcher.pace.mean / 8
         if dispatcher.queue:
-            self._make_room()
-            return False
+            return soon if self._make_room() else math.inf
         if not (self._step and self._could_pay() and dispatcher.has_time()):
-            return False
-        if dispatcher.idle and not self._long_wait_ahead():
-            return False
+            return math.inf
+        if not self._long_wait_ahead():
+            return soon
         self._hand_out()
-        return self._think(self._step)
+        return 0 if self._think(self._step) else soon
 
     def _could_pay(self) -> bool:
         pace, pool = self.dispatcher.pace, self.dispatcher.pool
@@ -85,7 +85,7 @@ class LookAhead:
                 )
 
     def _think(self, step: Step) -> bool:
-        """Take one small step of planning, so that rank 0 stays responsive."""
+        """Take one small step of planning, so that rank 0 stays responsive. True if more remain."""
         dispatcher = self.dispatcher
         if not self._planning:
             news = dispatcher.reports - self._planned_at
@@ -130,8 +130,8 @@ class LookAhead:
                 if self._stale[numbers[rank]] >= STALE:
                     self.dispatcher.cancel(rank)
 
-    def _make_room(self) -> None:
-        """Real work waits. Ranks come free all the time, so only a long wait is worth a kill."""
+    def _make_room(self) -> bool:
+        """Real work waits, perhaps for guesses. Only a long wait is worth a kill."""
         dispatcher, now = self.dispatcher, self.dispatcher.pool.now()
         patience = dispatcher.pace.median / 4 + dispatcher.pool.restart
         if now > max(dispatcher.asked_at, self._reviewed) + patience:
@@ -139,3 +139,4 @@ class LookAhead:
             waiting = sum(len(task.entries) for task in dispatcher.queue)
             for _, rank in self._guesses()[:waiting]:
                 dispatcher.cancel(rank)
+        return not all(task.wanted for task in dispatcher.running.values())

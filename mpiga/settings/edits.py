@@ -9,7 +9,7 @@ from mpiga.settings.read import Settings
 from mpiga.store.saved import Saved
 
 # The keys of [fitness] that define the search, and those that decide what a call gives.
-_SEARCH = ("builtin", "goal", "limits", "feasible", "noisy")
+_SEARCH = ("builtin", "goal", "limits", "weights", "feasible", "noisy")
 _SCORES = ("function", "command", "templates", "link", "copy", "outputs", "fail_if")
 
 

@@ -61,10 +61,10 @@ def _read(given: Given, saved: Saved | None) -> Settings:
     files = RunPaths(given.output).folder
     scoring = read_fitness(table["fitness"], table["genome"], seed, files, library)
     genome, goal = scoring.fitness.genome, scoring.fitness.goal
-    strategy, algorithm = read_strategy(
-        table["algorithm"] or {}, seed, genome, scoring.feasible, library
-    )
+    strategy, algorithm = read_strategy(table["algorithm"] or {}, seed, scoring, library)
     stop = read_stop(table["stop"] or {})
+    if goal.several and stop.target is not None:
+        raise BadInput("stop.target needs one goal. With several, use stall.")
     resolved = {"seed": seed, **scoring.resolved, "algorithm": algorithm, "stop": stop.resolved}
     kept = saved.head.read("state/start")["genome"] if saved else None
     start = read_start(algorithm["start"], scoring, strategy.population, library, kept)
@@ -83,6 +83,12 @@ def _as_before(table: Options, written: Options, saved: Saved) -> Options:
             table[section] = saved.settings[section]
     if "builtin" in saved.settings["fitness"] and "genome" not in written:
         table["genome"] = None
+    goal, before = (
+        each.get("goal") if isinstance(each, dict) else None
+        for each in (table["fitness"], saved.settings["fitness"])
+    )
+    if goal == before:
+        table["fitness"] = table["fitness"] | {"goal": before}
     genes = table["genome"].get("genes") if isinstance(table["genome"], dict) else None
     if isinstance(genes, dict) and genes.keys() == saved.settings["genome"].get("genes", {}).keys():
         in_order = {name: genes[name] for name in saved.settings["genome"]["genes"]}

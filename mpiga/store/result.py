@@ -80,7 +80,7 @@ class Result:
 
     @cached_property
     def goal(self) -> Goal:
-        return read_goal(self.settings["fitness"]["goal"], self.settings["fitness"]["limits"])
+        return read_goal(self.settings["fitness"])
 
     @cached_property
     def status(self) -> str:
@@ -107,7 +107,7 @@ class Result:
 
     @cached_property
     def leaders(self) -> list[Design]:
-        """The best design or, if none meets the limits, the one that comes nearest."""
+        """The best design or the front or, if none meets the limits, the one that comes nearest."""
         table = self.saved.head.read("best")
         if not table:
             return []
@@ -130,13 +130,15 @@ class Result:
 
     @property
     def best(self) -> Design | None:
-        """The best design of the whole run that is within the limits."""
-        return next((design for design in self.leaders if not design.violation), None)
+        """With one goal: the best design of the whole run that is within the limits."""
+        within = (design for design in self.leaders if not design.violation)
+        return None if self.goal.several else next(within, None)
 
     @property
     def front(self) -> list[Design] | None:
-        """None, as a run has one goal."""
-        return None
+        """With several goals: the last population's non-dominated designs within the limits."""
+        within = [design for design in self.leaders if not design.violation]
+        return within if self.goal.several else None
 
     @cached_property
     def _history(self) -> Table:
@@ -172,12 +174,16 @@ class Result:
         """Some rows of designs, members, calls or failures, as they are stored."""
         return self._reading(lambda saved: saved.take(table, rows, columns))
 
+    @property
+    def block_rows(self) -> int:
+        """So many rows fit in memory, however long the genome is."""
+        return max(1, 2_000_000 // (self.genome.length + 20))
+
     def blocks(self, table: str, columns: list[str] | None = None) -> Iterator[Table]:
-        """A whole table, in blocks that fit in memory however long the run is."""
-        step = max(1, 2_000_000 // (self.genome.length + 20))
+        """A whole table, a block at a time."""
         total = self.saved.rows(table)
-        for start in range(0, total, step):
-            yield self.take(table, np.arange(start, min(total, start + step)), columns)
+        for start in range(0, total, self.block_rows):
+            yield self.take(table, np.arange(start, min(total, start + self.block_rows)), columns)
 
 
 def load(path: str | os.PathLike[str]) -> Result:

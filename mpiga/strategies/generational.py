@@ -1,24 +1,22 @@
 """The generational GA: children replace their parents, all but the elites."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
 from mpiga.errors import BadInput
-from mpiga.operators.breeding import Breeder, unchanged
+from mpiga.genomes.genome import Genome
+from mpiga.operators.breeding import unchanged
 from mpiga.operators.ranking import ranks
-from mpiga.strategies.strategy import Asking
-from mpiga.streams import stream
+from mpiga.options import Options
+from mpiga.strategies.strategy import Asking, Strategy
 from mpiga.table import Array, Table, put, take
 
 
-@dataclass(frozen=True)
-class Generational:
-    breeder: Breeder
-    population: int
-    _: KW_ONLY
+@dataclass(frozen=True, kw_only=True)
+class Generational(Strategy):
     elites: Annotated[int, Meta(ge=0)]
     precalculate: bool = False
 
@@ -36,6 +34,10 @@ class Generational:
                 "selection and no fitness.feasible."
             )
 
+    @classmethod
+    def defaults(cls, genome: Genome, table: Options) -> Options:
+        return {"elites": min(2, table["population"] // 2)}
+
     def start(self, given: Array) -> Asking:
         designs = self.breeder.first_generation(self.population, given)
         return (yield from self._score(designs, 0, np.arange(len(given))))
@@ -52,18 +54,9 @@ class Generational:
         return survivors or population
 
     def _score(self, designs: Table, generation: int, always: Array) -> Asking:
-        """Score the designs, and give each empty slot to a random scored one, if there is any."""
+        """Pre-calculation scores only what a tournament will include, and the slots of `always`."""
         slots = np.arange(self.population)
         if self.precalculate:
             slots = np.union1d(always, self.breeder.entrants(self.population, generation + 1))
             designs = take(designs, slots)
-        scored = yield designs
-        good = np.isfinite(scored["violation"]).nonzero()[0]
-        if len(good) == self.population:
-            return scored
-        if not len(good):
-            return {}
-        draws = stream(self.breeder.seed, generation, "repair").random(self.population)
-        rows = good[(draws * len(good)).astype(int)]
-        rows[slots[good]] = good
-        return take(scored, rows)
+        return self.repaired((yield designs), generation, slots)

@@ -1,6 +1,5 @@
 """Read the `[algorithm]` table, with defaults that suit the genome."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -8,6 +7,8 @@ from msgspec import Meta
 
 from mpiga import options
 from mpiga.errors import BadInput
+from mpiga.fitness.goal import Goal
+from mpiga.fitness.read import Scoring
 from mpiga.genomes.genome import Genome
 from mpiga.operators.breeding import Breeder, Operation
 from mpiga.operators.crossover import CROSSOVERS
@@ -16,11 +17,18 @@ from mpiga.operators.read import Operator, read_operator
 from mpiga.operators.selection import SELECTIONS
 from mpiga.options import Chance, Count, Method, Options
 from mpiga.strategies.generational import Generational
+from mpiga.strategies.nsga2 import Nsga2
+from mpiga.strategies.nsga3 import Nsga3
+from mpiga.strategies.paes import Paes
 from mpiga.strategies.strategy import Strategy
-from mpiga.table import Array
 from mpiga.usercode.library import Library
 
-STRATEGIES: dict[str, Callable[..., Strategy]] = {"generational": Generational}
+STRATEGIES: dict[str, type[Strategy]] = {
+    "generational": Generational,
+    "nsga2": Nsga2,
+    "nsga3": Nsga3,
+    "paes": Paes,
+}
 MOST_DESIGNS = 10_000_000
 MOST_GENES_IN_A_POPULATION = 1_000_000_000
 
@@ -43,44 +51,61 @@ class OperationTable:
     mutation: Method = None
 
 
-def defaults(genome: Genome, population: Any) -> Options:
-    """These never depend on the number of ranks or on `[stop]`."""
+def defaults(genome: Genome, goal: Goal, table: Options) -> Options:
+    """What the user's `table` leaves out. It never depends on the ranks or on `[stop]`."""
     crossover: Method = "uniform"
     mutation: Method = "bit-flip" if genome.kinds == {"bit"} else "reset"
     if genome.ordered.any():
-        crossover = {"kind": "simulated-binary", "eta": 10}
+        crossover = {"kind": "simulated-binary", "eta": 20 if goal.several else 10}
         mutation = {"kind": "polynomial", "eta": 20, "rate": min(0.5, 1 / genome.length)}
-    return {
-        "kind": "generational",
-        "population": 100,
-        "elites": min(2, population // 2) if isinstance(population, int) else 2,
+    goals = len(goal.signs)
+    general = {
+        "kind": "generational" if goals == 1 else "nsga2" if goals <= 3 else "nsga3",
+        "population": options.convert(table.get("population", 100), Count, "algorithm.population"),
         "selection": {"kind": "tournament", "size": 3},
         "operations": [{"chance": 1.0, "crossover": crossover, "mutation": mutation}],
     }
+    strategy = STRATEGIES[options.choose((general | table)["kind"], STRATEGIES, "algorithm.kind")]
+    return general | strategy.defaults(genome, general | {"mutation": mutation})
 
 
 def read_strategy(
-    table: Any,
-    seed: int,
-    genome: Genome,
-    feasible: Callable[[Array], Array] | None,
-    library: Library,
+    table: Any, seed: int, scoring: Scoring, library: Library
 ) -> tuple[Strategy, Options]:
     """The strategy, and its table with every default filled in."""
+    genome, goal = scoring.fitness.genome, scoring.fitness.goal
     table = options.convert(table, dict[str, Any], "algorithm")
-    table = defaults(genome, table.get("population")) | table
-    make = STRATEGIES[options.choose(table["kind"], STRATEGIES, "algorithm.kind")]
+    table = defaults(genome, goal, table) | table
+    make = STRATEGIES[table["kind"]]
+    if make.several_goals != goal.several:
+        others = [name for name, known in STRATEGIES.items() if known.several_goals]
+        raise BadInput(
+            f"algorithm.kind is {table['kind']}, which needs "
+            + (
+                f"one goal. Use {', '.join(others)}, or set fitness.weights."
+                if goal.several
+                else "several goals."
+            )
+        )
     own = options.declared(make)
     given = options.read(options.declared(AlgorithmTable) | own, table, "algorithm")
-    population = given["population"]
-    if population > (limit := min(MOST_DESIGNS, MOST_GENES_IN_A_POPULATION // genome.length)):
-        raise BadInput(f"algorithm.population is {population:,}, but the limit is {limit:,}.")
+    population, limit = (
+        given["population"],
+        min(MOST_DESIGNS, MOST_GENES_IN_A_POPULATION // genome.length),
+    )
+    for key in ("population", "children"):
+        if given.get(key, 0) > limit:
+            raise BadInput(f"algorithm.{key} is {given[key]:,}, but the limit is {limit:,}.")
 
     where = "algorithm.selection"
     selection = read_operator(given["selection"], SELECTIONS, "selection", where, genome, library)
+    if selection.takes_merit and goal.several:
+        raise BadInput(f"{where} is {selection.kind}, which needs one goal.")
     operations = _read_operations(given["operations"], genome, library)
-    breeder = Breeder(seed, genome, selection, operations, feasible)
-    return make(breeder, population, **{name: given[name] for name in own}), given | {
+    breeder = Breeder(seed, genome, selection, operations, scoring.feasible)
+    return make(
+        breeder, population, scoring.noisy, **{name: given[name] for name in own}
+    ), given | {
         "selection": selection.resolved,
         "operations": [
             {

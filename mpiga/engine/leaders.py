@@ -1,0 +1,76 @@
+"""The run's answer so far: its best design, or with several goals its front."""
+
+import numpy as np
+
+from mpiga.operators import pareto
+from mpiga.operators.ranking import best_row
+from mpiga.scoring.ledger import Ledger
+from mpiga.strategies import noise
+from mpiga.strategies.step import Search, keys_of
+from mpiga.table import Array, Table, concat, nested, take
+
+_COLUMNS = ("id", "genome", "objectives", "violation")
+
+
+class Leaders:
+    """`table` has id, genome (packed), objectives and violation. It may be outside the limits."""
+
+    def __init__(self, search: Search, ledger: Ledger, tally: noise.Tally) -> None:
+        self.search, self.ledger, self.tally = search, ledger, tally
+        # Otherwise it is the best design ever scored, which no later generation can take back.
+        self.of_population = search.noisy or search.goal.several
+        self._table: Table = {}
+        self._population: Table = {}  # whose leaders are still to be found
+        self._followed = False
+
+    @property
+    def table(self) -> Table:
+        if population := self._population:
+            rows = (
+                pareto.leaders(population) if self.search.goal.several else [self.row(population)]
+            )
+            table = take({name: population[name] for name in _COLUMNS}, np.array(rows))
+            self._table = table | {"genome": self.search.genome.pack(table["genome"])}
+            self._population = {}
+        return self._table
+
+    def row(self, population: Table) -> int:
+        """The member that stands for a population in the history."""
+        several = self.search.goal.several
+        return (
+            noise.leader_row(population)
+            if self.search.noisy and not several
+            else best_row(population)
+        )
+
+    def follow(self, population: Table) -> None:
+        """A generation has closed."""
+        if self.of_population and population:
+            self._population, self._followed = population, True
+
+    def consider(self, genomes: Array, entries: Array) -> None:
+        """The search has used these designs. They lead for want of a population, too."""
+        if self._followed or not len(entries):
+            return
+        goal = self.search.goal
+        known = goal.judge(self.ledger.values(entries)) | {
+            "id": self.ledger.id[entries],
+            "genome": genomes,
+        }
+        if not goal.several:
+            known = take(known, np.array([best_row(known)]))
+        known = concat([self._table, known]) if self._table else known
+        best = take(known, pareto.leaders(known) if goal.several else np.array([best_row(known)]))
+        self._table = best if np.isfinite(best["violation"][0]) else {}
+
+    def stored(self) -> Table:
+        """With each one's fitness and named results, which for a noisy fitness are means."""
+        table, goal = self.table.copy(), self.search.goal
+        if not table:
+            return table
+        results = self.ledger.named_results(self.ledger.by_id[table["id"]])
+        if self.search.noisy and self._followed:
+            means = noise.means(keys_of(table["genome"]), self.tally, goal)
+            results = dict(zip(goal.needed, means.T, strict=True))
+        table["fitness"] = goal.fitness(table.pop("objectives"))
+        return table | nested("results", results)

@@ -1,0 +1,14 @@
+"""What a built-in problem brings."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mpiga.options import Options
+from mpiga.table import Array, Table
+
+
+class Problem(NamedTuple):
+    genome: Options
+    goal: str | dict[str, str]
+    score: Callable[[Array], Array | Table]  # of packed genomes, each row on its own
+    limits: Options | None = None
