@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from support import ROOT
@@ -13,9 +14,7 @@ from mpiga.fitness.outputs import Output
 from mpiga.fitness.read import FitnessTable, PolicyTable
 from mpiga.fitness.read_command import CommandTable
 from mpiga.genomes.kinds import KINDS
-from mpiga.operators.crossover import CROSSOVERS
-from mpiga.operators.mutation import MUTATIONS
-from mpiga.operators.selection import SELECTIONS
+from mpiga.operators.read import FAMILIES
 from mpiga.options import declared
 from mpiga.settings.read import RunTable
 from mpiga.settings.stop import Stop
@@ -34,7 +33,7 @@ def test_every_key_is_in_the_reference(table):
     assert [key for key in declared(table) if f"`{key}`" not in text] == []
 
 
-@pytest.mark.parametrize("known", [KINDS, STRATEGIES, SELECTIONS, CROSSOVERS, MUTATIONS, PROBLEMS])
+@pytest.mark.parametrize("known", [KINDS, STRATEGIES, PROBLEMS, *FAMILIES.values()])
 def test_every_method_has_a_line_with_its_options(known):
     lines = [line for page in ROOT.glob("docs/*.md") for line in page.read_text().splitlines()]
     for name, method in known.items():
@@ -57,6 +56,13 @@ def test_the_readmes_run_and_the_python_snippets(project):
         subprocess.run(
             [sys.executable, "-c", blocks(page, "python")[0]], cwd=project.folder, check=True
         )
+
+
+@pytest.mark.parametrize(
+    "text", blocks("docs/run-file.md", "toml") + blocks("docs/methods.md", "toml")
+)
+def test_the_references_tables(run, text):
+    assert run(lambda design: len(str(design)), stop={"generations": 3}, **tomllib.loads(text)).best
 
 
 def test_the_own_operators(project):

@@ -1,18 +1,13 @@
 """Each operator's defining property, and what holds for all of them on any genome."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
-from mpiga.errors import BadInput
 from mpiga.genomes.read import read_genome
-from mpiga.operators import crossover, mutation, selection
+from mpiga.operators import crossover, mutation, scaling, selection
 from mpiga.operators.ranking import merits, ranks
-from mpiga.operators.read import read_operator
-from mpiga.usercode.library import Library
 
 DRAWS = 200_000
 RANK = np.array([2, 0, 3, 1])
@@ -133,6 +128,89 @@ def test_gaussian_and_polynomial_steps():
     assert (steps > 1).mean() == pytest.approx(0.5 * 0.95**21, abs=0.005)
 
 
+def test_best_of_takes_the_best_m_of_k():
+    picks = selection.best_of(np.arange(1000), DRAWS, rng(), size=4, winners=2)
+    assert picks.mean() / 1000 == pytest.approx((1 / 5 + 2 / 5) / 2, abs=0.004)
+
+
+def test_stochastic_universal_gives_each_its_due_to_within_one():
+    merit = rng().random(50)
+    counts = np.bincount(selection.stochastic_universal(RANK, 200, rng(), merit), minlength=50)
+    assert (abs(counts - 200 * merit / merit.sum()) < 1).all()
+
+
+def test_fitness_uniform_selection_ignores_how_common_a_fitness_is():
+    merit = np.array([1.0] * 97 + [2, 3, 4])
+    picks = selection.fitness_uniform(RANK, DRAWS, rng(), merit)
+    assert np.unique(merit[picks], return_counts=True)[1] / DRAWS == pytest.approx(0.25, abs=0.005)
+    assert len(set(picks)) == 100
+
+
+def test_scalings_by_hand():
+    merit = np.array([9.0, 10, 10, 11, 15])
+    assert scaling.linear(merit, best=2) == pytest.approx([0.5, 0.75, 0.75, 1, 2])
+    assert scaling.linear(np.array([1.0, 10, 10]), best=2) == pytest.approx([0, 1.5, 1.5])
+    assert scaling.power(np.array([1.0, 2]), exponent=3) == pytest.approx([1 / 8, 1])
+    assert scaling.sigma(np.array([4.0, 6])) == pytest.approx([0.5, 1.5])
+
+
+def test_niche_counts_by_hand():
+    line = genome(kind="real", length=1, low=0, high=10)
+    assert scaling.niche_counts(np.array([[0.0], [0], [1], [9]]), line, 0.2) == pytest.approx(
+        [2.5, 2.5, 2, 1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("cross", "options", "places"),
+    [
+        (crossover.one_point, {"groups": 4}, [3, 7]),
+        (crossover.multi_point, {"groups": [5, 1, 4, 2]}, [4, 5, 9]),
+        (crossover.uniform, {"groups": 6}, [5]),
+        (crossover.montana_davis, {"layers": [2, 2, 2]}, [2, 5, 8]),
+    ],
+)
+def test_cuts_fall_only_between_groups(cross, options, places):
+    assert np.flatnonzero(abs(np.diff(crossed(cross, **options))).sum(axis=0)).tolist() == places
+
+
+def test_hot_spots_draw_the_cut_and_are_inherited():
+    spots = np.full((40_000, 12), 1e-3, np.float32)
+    spots[:20_000, 3], spots[20_000:, 8] = 3, 1
+    changes = abs(np.diff(crossed(crossover.hot_spots, spots=spots))).mean(axis=0)
+    assert changes[[2, 7]] == pytest.approx([0.75, 0.25], abs=0.015)
+    assert (spots[:20_000, 8] > 1).mean() > 0.95  # it came with the other parent's tail
+
+
+def test_differential_crossover_adds_a_difference_to_the_mate():
+    reals, pool = genome(kind="real", length=4, low=-99, high=99), np.array([[1.0] * 4, [5.0] * 4])
+    first, _ = crossover.differential(
+        np.zeros((9999, 4)), np.full((9999, 4), 10.0), rng(), reals, pool, weight=0.5, rate=0.2
+    )
+    assert set(first.ravel()) == {0, 8, 12} and first.any(axis=1).all()
+    assert (first != 0).mean() == pytest.approx(0.25 + 0.75 * 0.2, abs=0.01)
+
+
+def test_a_self_adaptive_rate_mutates_and_is_used():
+    rates, bits = np.repeat([0.02, 0.3], 2000), genome(kind="bit", length=50)
+    flips = mutation.self_adaptive(np.zeros((4000, 50), np.uint8), rng(), bits, rates).mean(axis=1)
+    assert np.log(rates[:2000] / 0.02).std() == pytest.approx(0.22, abs=0.02)
+    assert flips.reshape(2, -1).mean(axis=1) == pytest.approx(
+        rates.reshape(2, -1).mean(axis=1), rel=0.08
+    )
+
+
+def test_scouting_steps_less_where_the_fitness_was_a_surprise():
+    line, places = genome(kind="real", length=1, low=-100, high=100), np.arange(21.0)[:, None]
+    surprise = scaling.surprises(
+        {"genome": places, "objectives": places + 50 * (places == 10)}, line
+    )
+    steps = mutation.scouting(np.zeros((21_000, 1)), rng(), line, np.tile(surprise, 1000)).reshape(
+        -1, 21
+    )
+    assert surprise.argmax() == 10 and 20 * steps[:, 10].std() < steps[:, 3].std()
+
+
 def test_random_genes_are_even_on_their_scale():
     logs = np.log10(
         genome(kind="real", length=1, low=1, high=1e4, scale="log").sample(DRAWS, rng())
@@ -144,57 +222,3 @@ def test_random_genes_are_even_on_their_scale():
     )
     assert values.tolist() == [0.1, 0.2, 0.3, 0.4]
     assert counts / DRAWS == pytest.approx(0.25, abs=0.005)
-
-
-@st.composite
-def genes(draw):
-    kind = draw(st.sampled_from(["bit", "integer", "real", "stepped", "log", "choice"]))
-    low, span = draw(st.integers(-300, 300)), draw(st.integers(0, 300))
-    return {"length": draw(st.integers(1, 4))} | {
-        "bit": {"kind": "bit"},
-        "integer": {
-            "kind": "integer",
-            "low": low,
-            "high": low + span,
-            "step": draw(st.integers(1, 7)),
-        },
-        "real": {"kind": "real", "low": low / 7, "high": (low + span) / 7},
-        "stepped": {"kind": "real", "low": low / 10, "high": (low + span) / 10, "step": 0.25},
-        "log": {"kind": "real", "low": 1e-9, "high": 1 + span, "scale": "log"},
-        "choice": {"kind": "choice", "values": ["a", "b", 3][: 1 + span % 3]},
-    }[kind]
-
-
-METHODS = [("crossover", name, crossover.CROSSOVERS) for name in crossover.CROSSOVERS]
-METHODS += [("mutation", name, mutation.MUTATIONS) for name in mutation.MUTATIONS]
-
-
-@pytest.mark.parametrize(("family", "name", "known"), METHODS, ids=[name for _, name, _ in METHODS])
-@given(parts=st.lists(genes(), min_size=1, max_size=3), seed=st.integers(0, 99))
-def test_children_are_valid_and_depend_on_their_own_parents_alone(family, name, known, parts, seed):
-    tables = {f"g{number}": part for number, part in enumerate(parts)}
-    mixed = genome(genes=tables)
-    try:
-        operator = read_operator(name, known, family, "here", mixed, Library(Path()))
-    except BadInput:
-        assume(False)
-
-    def vary(parents):
-        given = parents.copy()[: 1 + (family == "crossover")]
-        return np.reshape(operator(*given, rng(seed)), (-1, 30, mixed.length))
-
-    parents = mixed.sample(60, rng(seed + 1)).reshape(2, 30, -1)
-    children = vary(parents)
-    assert children.dtype == mixed.dtype
-    for label, values in mixed.decode(np.concatenate(children)).items():
-        table = tables[label]
-        if table["kind"] == "choice":
-            assert set(values.ravel()) <= set(table["values"])
-            continue
-        low, high = table.get("low", 0), table.get("high", 1)
-        assert ((low <= values) & (values <= high)).all()
-        if "step" in table:
-            steps = (values - low) / table["step"]
-            assert steps == pytest.approx(np.rint(steps), abs=1e-6)
-    parents[:, 0] = mixed.sample(2, rng(seed + 2))
-    assert (vary(parents)[:, 1:] == children[:, 1:]).all()

@@ -173,8 +173,10 @@ def test_a_change_of_defaults_never_alters_a_run(project, twin, monkeypatch):
 
     twin.sphere(stop="generations = 6").run()
     project.sphere().run()
-    defaults = read.defaults
-    monkeypatch.setattr(read, "defaults", lambda *given: defaults(*given) | {"selection": "top"})
+    defaults = read.general_defaults
+    monkeypatch.setattr(
+        read, "general_defaults", lambda *given: defaults(*given) | {"selection": "top"}
+    )
     project.settings("generations = 6").run()
     assert project.outcome() == twin.outcome()
 

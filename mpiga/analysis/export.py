@@ -36,10 +36,11 @@ def write_csv(result: Result, file: TextIO, only: Array | None = None) -> None:
     saved = {name.removeprefix("results/") for name in result.saved.state["results"]}
     results = [*goal.needed, *sorted(saved - {*goal.needed})]
     notes = ["violation"] * bool(goal.limits) + ["sample"] * settings["fitness"]["noisy"]
+    notes += ["opponent"] * bool(settings["fitness"].get("opponents"))
     notes += ["operation", "parent_1", "parent_2", "failure"]
     notes += ["folder"] * (settings["fitness"].get("keep") == "all")
     titles = _distinct([*genome.labels, *results, "id", "generation", *notes])
-    genes_and_results = genome.length + len(results)
+    genes_and_results = len(genome.labels) + len(results)
     first = titles[genes_and_results : genes_and_results + 2]
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(cell, first + [title for title in titles if title not in first]))
@@ -47,26 +48,31 @@ def write_csv(result: Result, file: TextIO, only: Array | None = None) -> None:
     failures = concat(
         [{"id": np.empty(0, int), "cause": np.empty(0, "S1")}, *result.blocks("failures")]
     )
-    operations = ORIGINS | dict(enumerate(map(operation_name, settings["algorithm"]["operations"])))
+    listed = settings["algorithm"]["operations"]
+    names = map(operation_name, listed) if isinstance(listed, list) else ()
+    operations = ORIGINS | dict(enumerate(names))
     chosen = np.arange(result.evaluations) if only is None else only
     for start in range(0, len(chosen), result.block_rows):
         ids = chosen[start : start + result.block_rows]
         block = result.take("designs", ids)
         columns: list[Any] = [ids.tolist(), block["generation"].tolist()]
         for _, genes, values in genome.split(genome.unpack(block["genome"])):
-            if genes.kind == "choice":
-                columns += np.array([*map(cell, genes.values)], object)[
-                    values.T.astype(int)
-                ].tolist()
-            else:
-                columns += genes.decode(values).T.tolist()
+            each = genes.plain(values)
+            own = [each] if genes.length is None else list(zip(*each, strict=True))
+            numbers = genes.kind in ("bit", "integer", "real", "permutation")
+            columns += own if numbers else [list(map(cell, column)) for column in own]
         columns += [_blanked(column_blocks([block], f"results/{name}")[0]) for name in results]
         columns += _notes(result, block, ids, notes, operations, failures)
         writer.writerows(zip(*columns, strict=True))
 
 
 def operation_name(operation: dict[str, Any]) -> str:
-    steps = [step["kind"] for step in (operation["crossover"], operation["mutation"]) if step]
+    given = [operation[family] or [] for family in ("crossover", "mutation")]
+    steps = [
+        step.get("kind", "scheduled")
+        for own in given
+        for step in (own if isinstance(own, list) else [own])
+    ]
     return cell(" + ".join(steps) or "copy")
 
 
@@ -87,7 +93,12 @@ def _notes(
     makers = {
         "violation": lambda: _blanked(judged["violation"]),
         "sample": lambda: block["sample"].tolist(),
-        "operation": lambda: [operations[number] for number in block["operation"].tolist()],
+        "opponent": lambda: [
+            *map(cell, result.genome.designs(result.genome.unpack(block["opponent"]), plain=True))
+        ],
+        "operation": lambda: [
+            operations.get(number, number) for number in block["operation"].tolist()
+        ],
         "parent_1": parents[:, 0].tolist,
         "parent_2": parents[:, 1].tolist,
         "failure": causes.tolist,

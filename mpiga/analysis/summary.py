@@ -12,6 +12,7 @@ import numpy as np
 from mpiga.fitness.command import FAILED
 from mpiga.fitness.goal import PLAIN
 from mpiga.fitness.read_command import KEPT
+from mpiga.genomes.expressions import Expression
 from mpiga.store.lock import read_status
 from mpiga.store.result import Design, Result
 
@@ -55,7 +56,9 @@ def plain(value: Any) -> Any:
     """A genome with lists in place of arrays."""
     if isinstance(value, dict):
         return {name: plain(item) for name, item in value.items()}
-    return value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(value, np.ndarray | list):
+        return list(map(plain, value.tolist() if isinstance(value, np.ndarray) else value))
+    return str(value) if isinstance(value, Expression) else value
 
 
 def as_json(result: Result) -> str:
@@ -149,6 +152,8 @@ def gene_lines(genome: Any) -> list[str]:
 
 
 def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{name} = {_value(item)}' for name, item in value.items())} }}"
     if isinstance(value, list):
         more = [f"and {len(value) - _SHOWN_GENES:,} more"] if len(value) > _SHOWN_GENES else []
         return f"[{', '.join([*map(_value, value[:_SHOWN_GENES]), *more])}]"

@@ -36,7 +36,7 @@ def check(file: str, ranks: int) -> None:
     try:
         request = Step(search, 0, {}, {}).ask()
         assert request
-        job = Job(byte_rows(request.keys[:1]), request.designs["genome"][:1])
+        job = search.job(byte_rows(request.keys), request.designs).part(slice(1))
         design = search.genome.designs(search.genome.unpack(job.genomes))[0]
         print(f"{file} is valid. Scoring one design:")
         print(*section("Design", gene_lines(design)), sep="\n", flush=True)

@@ -12,7 +12,6 @@ from mpiga.engine import folders, stopping
 from mpiga.engine.progress import Progress, Snapshot
 from mpiga.engine.record import Record
 from mpiga.errors import Interrupted
-from mpiga.fitness.calls import Job
 from mpiga.fitness.command import Command
 from mpiga.scoring.dispatch import Dispatcher
 from mpiga.scoring.estimates import Estimator
@@ -20,7 +19,7 @@ from mpiga.scoring.forecast import Forecaster
 from mpiga.scoring.lookahead import LookAhead
 from mpiga.scoring.pool import Pool
 from mpiga.signals import SIGNALS
-from mpiga.strategies.step import Request, Step, keys_of
+from mpiga.strategies.step import Request, Step
 from mpiga.table import Array, byte_rows, take
 
 SAVE_EVERY = 1.0  # seconds, at the most; the journal holds what comes between
@@ -57,10 +56,7 @@ class Evolution:
         )
         self.dispatcher.pace.recall(record.usage.durations)
         self.dispatcher.failures.earlier = record.failed_before
-        if best := take(record.leaders.table, slice(1)):
-            self.dispatcher.failures.proven = Job(
-                byte_rows(keys_of(best["genome"])), best["genome"]
-            )
+        self.dispatcher.failures.proven = record.proven
         self.look_ahead = None
         if settings.policy.look_ahead and not pool.in_rank and self.dispatcher.capacity > 1:
             estimator = Estimator(record.ledger, record.search.genome)
@@ -110,7 +106,7 @@ class Evolution:
             self.save()
         if self.look_ahead:
             self.look_ahead.begin(step, designs, self._asked)
-        job = Job(byte_rows(request.keys).take(rows, axis=0), designs["genome"])
+        job = step.search.job(byte_rows(request.keys).take(rows, axis=0), designs)
         try:
             dispatcher.score(self._asked, job, self.look_ahead)
         except _OutOfTime:

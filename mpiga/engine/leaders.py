@@ -6,19 +6,19 @@ from mpiga.operators import pareto
 from mpiga.operators.ranking import best_row
 from mpiga.scoring.ledger import Ledger
 from mpiga.strategies import noise
-from mpiga.strategies.step import Search, keys_of
+from mpiga.strategies.step import Search
 from mpiga.table import Array, Table, concat, nested, take
 
-_COLUMNS = ("id", "genome", "objectives", "violation")
+_COLUMNS = ("id", "genome", "objectives", "violation", "means")
 
 
 class Leaders:
     """`table` has id, genome (packed), objectives and violation. It may be outside the limits."""
 
-    def __init__(self, search: Search, ledger: Ledger, tally: noise.Tally) -> None:
-        self.search, self.ledger, self.tally = search, ledger, tally
+    def __init__(self, search: Search, ledger: Ledger) -> None:
+        self.search, self.ledger = search, ledger
         # Otherwise it is the best design ever scored, which no later generation can take back.
-        self.of_population = search.noisy or search.goal.several
+        self.of_population = search.sampling.rescore or search.goal.several
         self._table: Table = {}
         self._population: Table = {}  # whose leaders are still to be found
         self._followed = False
@@ -29,7 +29,9 @@ class Leaders:
             rows = (
                 pareto.leaders(population) if self.search.goal.several else [self.row(population)]
             )
-            table = take({name: population[name] for name in _COLUMNS}, np.array(rows))
+            table = take(
+                {name: population[name] for name in _COLUMNS if name in population}, np.array(rows)
+            )
             self._table = table | {"genome": self.search.genome.pack(table["genome"])}
             self._population = {}
         return self._table
@@ -39,7 +41,7 @@ class Leaders:
         several = self.search.goal.several
         return (
             noise.leader_row(population)
-            if self.search.noisy and not several
+            if self.search.sampling.noisy and not several
             else best_row(population)
         )
 
@@ -64,13 +66,12 @@ class Leaders:
         self._table = best if np.isfinite(best["violation"][0]) else {}
 
     def stored(self) -> Table:
-        """With each one's fitness and named results, which for a noisy fitness are means."""
+        """With each one's fitness and named results, which are means if there were several."""
         table, goal = self.table.copy(), self.search.goal
         if not table:
             return table
         results = self.ledger.named_results(self.ledger.by_id[table["id"]])
-        if self.search.noisy and self._followed:
-            means = noise.means(keys_of(table["genome"]), self.tally, goal)
-            results = dict(zip(goal.needed, means.T, strict=True))
+        if "means" in table:
+            results = dict(zip(goal.needed, table.pop("means").T, strict=True))
         table["fitness"] = goal.fitness(table.pop("objectives"))
         return table | nested("results", results)

@@ -10,15 +10,15 @@ from mpiga.engine.causes import Causes, failure_rows
 from mpiga.engine.history import History
 from mpiga.engine.leaders import Leaders
 from mpiga.engine.usage import Usage
-from mpiga.fitness.calls import Failure
+from mpiga.fitness.calls import Failure, Job
 from mpiga.scoring.ledger import FAILED, Ledger
 from mpiga.settings.read import Settings
 from mpiga.store.checkpoint import Checkpoint, Head
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved
 from mpiga.strategies import noise
-from mpiga.strategies.step import Step, keys_of
-from mpiga.table import Array, Table, nested, row_bytes, size
+from mpiga.strategies.step import Step
+from mpiga.table import Array, Table, byte_rows, nested, row_bytes, size, take
 
 
 class Record:
@@ -32,9 +32,10 @@ class Record:
         self.population: Table = {}
         self.skipped = 0  # slots that pre-calculation left unscored
         self.failed_ids: list[int] = []
+        self.proven: Job | None = None  # a design that an earlier job has scored
         self.failed_before: set[int] = set()  # ledger entries
         self._tally: noise.Tally = {}
-        self.leaders = Leaders(self.search, self.ledger, self._tally)
+        self.leaders = Leaders(self.search, self.ledger)
         self.asked: list[Table] = []  # the designs of the generation in hand, round by round
         self._unsettled: list[tuple[Table, Array, list[Failure]]] = []
 
@@ -65,8 +66,12 @@ class Record:
         self.ledger.call[entries] = designs["call"]
         self.ledger.adopt(entries)
         self._consider(designs, entries)
-        if self.search.noisy:
-            noise.add_samples(keys_of(designs["genome"]), self.ledger.values(entries), self._tally)
+        values = self.ledger.values(entries)
+        if self.search.sampling.noisy:
+            noise.add_samples(self.search.keys(designs), values, self._tally)
+        if len(scored := np.flatnonzero(~np.isnan(values[:, 0]))):
+            latest = take(designs, scored[-1:])
+            self.proven = self.search.job(byte_rows(self.search.keys(latest)), latest)
 
     def next_step(self) -> Step:
         step = Step(self.search, len(self.history), self.population, self._tally, self.asked)
@@ -91,7 +96,7 @@ class Record:
         for table, block in self._settle():
             self.checkpoint.add(table, block)
         self.population = population = step.survivors
-        self.skipped += max(0, self.search.strategy.population - sum(map(size, step.asked)))
+        self.skipped += int(np.sum(population.get("unscored", 0)))
         self.asked = []
         step.commit()
         self.leaders.follow(population)

@@ -5,7 +5,9 @@ import math
 from mpiga.engine.record import Record
 from mpiga.settings.stop import Stop
 
-BARREN = 100  # generations without a new design, after which a search has run dry
+BARREN = (
+    100  # generations without a new design, after which a search has run dry; more if it is small
+)
 
 
 def ended_by(stop: Stop, record: Record, elapsed: float) -> str | None:
@@ -21,7 +23,9 @@ def ended_by(stop: Stop, record: Record, elapsed: float) -> str | None:
         return "evaluations"
     if history.stalled >= (stop.stall or math.inf):
         return "stall"
-    if history.barren >= BARREN and (stop.evaluations or not (stop.generations or stop.stall)):
+    if history.barren >= max(BARREN, BARREN**2 // record.search.strategy.population) and (
+        stop.evaluations or not (stop.generations or stop.stall)
+    ):
         return "exhaustion"
     return "time" if out_of_time(stop, elapsed) else None
 

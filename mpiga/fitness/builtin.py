@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from mpiga.fitness import fronts
+from mpiga.fitness import fronts, puzzles
 from mpiga.fitness.calls import Fitness, Job
 from mpiga.fitness.goal import PLAIN
 from mpiga.fitness.problem import Problem
@@ -59,6 +59,9 @@ PROBLEMS: dict[str, Callable[..., Problem]] = {
     "shortest-path": shortest_path,
     "onemax": onemax,
     "rastrigin": rastrigin,
+    "royal-road": puzzles.royal_road,
+    "trap": puzzles.trap,
+    "travelling-salesman": puzzles.travelling_salesman,
     "sch": fronts.sch,
     "fon": fronts.fon,
     "zdt1": fronts.zdt1,

@@ -3,7 +3,7 @@
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from mpiga.errors import DISK_FULL, MpigaError, cannot_write, user_traceback
 from mpiga.fitness.goal import Goal
 from mpiga.genomes.genome import Genome
-from mpiga.table import Array, Table
+from mpiga.table import Array, Table, take
 
 SLICE = 0.05  # seconds after which the rest of a job goes back to rank 0
 
@@ -19,10 +19,11 @@ SLICE = 0.05  # seconds after which the rest of a job goes back to rank 0
 class Job(NamedTuple):
     keys: Array  # 16 bytes a row
     genomes: Array  # packed
+    context: Table  # what else the fitness is told: generation, or opponent (packed)
     bar: Table | None = None  # the standings that a design must match for its folder to be kept
 
     def part(self, rows: Array | slice) -> "Job":
-        return Job(self.keys[rows], self.genomes[rows], self.bar)
+        return Job(self.keys[rows], self.genomes[rows], take(self.context, rows), self.bar)
 
 
 class Failure(NamedTuple):
@@ -71,6 +72,16 @@ class Fitness(ABC):
     @abstractmethod
     def call(self, job: Job) -> dict[str, Any]:
         """The named results of one design or, if vectorized, of all."""
+
+    def told(self, job: Job, give: Callable[[Array], Any]) -> dict[str, Any]:
+        """The design and its context, with `give` to make genomes what the user gets."""
+        context = {"design": job.genomes} | job.context
+        return {
+            name: (rows if self.vectorized else rows.item())
+            if name == "generation"
+            else give(self.genome.unpack(rows))
+            for name, rows in context.items()
+        }
 
     def abandon(self, key: bytes, failed: bool) -> str:
         """Tidy up after a call that was killed, and give what it had printed."""

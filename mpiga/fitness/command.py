@@ -30,7 +30,7 @@ class Command(Fitness):
     outputs: dict[str, Output]
     fail_if: list[str]
     keep: str
-    names: dict[str, Any]  # cores and here
+    names: dict[str, Any]  # cores and here, and those that each call fills in
     seed: int
     scratch: str  # this job's own; variables in it are each node's
     kept: Path
@@ -44,13 +44,14 @@ class Command(Fitness):
             target: Template(text, name) for target, (name, text) in self.templates.items()
         }
         for template in (*self._words, *self._decks.values()):
-            template.check([*self.genome.parts, *self.names, "seed"])
+            template.check([*self.genome.parts, *self.names])
 
     def call(self, job: Job) -> dict[str, Any]:
         key = job.keys.tobytes()
         folder = self._folder(key)
-        design = self.genome.designs(self.genome.unpack(job.genomes), plain=True)[0]
-        names = self.names | {"seed": call_seed(self.seed, key)}
+        told = self.told(job, lambda rows: self.genome.designs(rows, plain=True)[0])
+        design = told.pop("design")
+        names = self.names | told | {"seed": call_seed(self.seed, key)}
         names |= design if self.genome.named else {"x": design}
         try:
             self._prepare(folder, names)

@@ -34,15 +34,17 @@ class Function(Fitness):
             self._takes_seed = "seed" in inspect.signature(self._function).parameters
 
     def call(self, job: Job) -> dict[str, Any]:
-        rows = self.genome.unpack(job.genomes)
-        design = self.genome.decode(rows) if self.vectorized else self.genome.designs(rows)[0]
-        extra = {}
+        extra = self.told(
+            job,
+            self.genome.decode if self.vectorized else lambda rows: self.genome.designs(rows)[0],
+        )
+        designs = [extra.pop(name) for name in ("design", "opponent") if name in extra]
         if self._takes_seed:
             seeds = [call_seed(self.seed, key) for key in row_bytes(job.keys)]
             extra["seed"] = np.array(seeds) if self.vectorized else seeds[0]
         with contextlib.chdir(self.folder):
-            answer = self._function(design, **extra)
-        return self._results(answer, len(rows))
+            answer = self._function(*designs, **extra)
+        return self._results(answer, len(job.keys))
 
     def _results(self, answer: Any, count: int) -> dict[str, Any]:
         needed = self.goal.needed

@@ -16,6 +16,7 @@ from mpiga.fitness.calls import Fitness
 from mpiga.fitness.function import Function
 from mpiga.fitness.goal import read_goal
 from mpiga.fitness.read_command import CommandTable, read_command
+from mpiga.fitness.sampling import Opponents, Sampling
 from mpiga.genomes.genome import Genome
 from mpiga.genomes.read import read_genome
 from mpiga.options import Count, Duration, Method, Options
@@ -35,6 +36,8 @@ class FitnessTable:
     feasible: Any = None
     vectorized: bool = False
     noisy: bool = False
+    dynamic: bool = False
+    opponents: Opponents | None = None
 
 
 @dataclass(kw_only=True)
@@ -59,7 +62,7 @@ class Policy(NamedTuple):
 class Scoring(NamedTuple):
     fitness: Fitness
     policy: Policy
-    noisy: bool
+    sampling: Sampling
     feasible: Callable[[Array], Array] | None
     resolved: Options  # the fitness and genome tables
 
@@ -80,13 +83,23 @@ def read_fitness(
             raise BadInput(f"fitness.{name} needs fitness.command.")
     if given["vectorized"] and sources == ["command"]:
         raise BadInput("fitness.vectorized needs fitness.function.")
+    sampling = Sampling(*(given[name] for name in Sampling._fields))
+    for name in ("dynamic", "opponents"):
+        if given[name] and (given["noisy"] or sources == ["builtin"]):
+            raise BadInput(
+                f"fitness.{name} cannot go with {'noisy' if given['noisy'] else 'builtin'}."
+            )
     if given["timeout"] is not None:
         given["timeout"] = options.seconds(given["timeout"], "fitness.timeout")
     policy = Policy(**{name: given[name] for name in about_calls})
 
     if sources == ["builtin"]:
         kind, chosen = options.read_method(given["builtin"], PROBLEMS, "fitness.builtin")
-        problem = PROBLEMS[kind](**chosen)
+        located = chosen.copy()
+        if name := chosen.get("file"):
+            located["file"] = str(path := library.path(name, "fitness.builtin.file"))
+            library.watch(name, path)
+        problem = PROBLEMS[kind](**located)
         if genome_table is not None:
             raise BadInput(f"genome cannot be set, because the built-in {kind} brings its own.")
         if given["goal"] not in (None, problem.goal):
@@ -103,7 +116,7 @@ def read_fitness(
 
     fitness: Fitness
     if sources == ["builtin"]:
-        fitness = Builtin(genome, goal, True, kind, chosen)
+        fitness = Builtin(genome, goal, True, kind, located)
     elif sources == ["function"]:
         reference = given["function"]
         if callable(reference) and policy.timeout:
@@ -112,12 +125,16 @@ def read_fitness(
         fitness = Function(genome, goal, given["vectorized"], code, seed, library.folder)
     else:
         command = CommandTable(**{name: given[name] for name in about_command})
-        fitness = read_command(command, genome, goal, policy.cores, seed, files, library)
+        names = {"cores": policy.cores, "here": library.folder, "seed": None}
+        names |= dict.fromkeys(
+            ["generation"] * sampling.dynamic + ["opponent"] * bool(sampling.opponents)
+        )
+        fitness = read_command(command, genome, goal, names, seed, files, library)
     feasible = given["feasible"] and _feasible(given["feasible"], genome, library)
     unused = about_command if given["command"] is None else {}
     used = {name: v for name, v in given.items() if v is not None and name not in unused}
     resolved = {"fitness": used, "genome": genome_table}
-    return Scoring(fitness, policy, given["noisy"], feasible or None, resolved)
+    return Scoring(fitness, policy, sampling, feasible or None, resolved)
 
 
 def _importable(function: Any) -> str:

@@ -45,14 +45,14 @@ def read_command(
     table: CommandTable,
     genome: Genome,
     goal: Goal,
-    cores: int,
+    names: dict[str, Any],
     seed: int,
     files: Path,
     library: Library,
 ) -> Command:
     if not "".join(table.command or "").strip():
         raise BadInput("fitness.command is empty.")
-    for name in genome.parts.keys() & {"seed", "cores", "here"}:
+    for name in genome.parts.keys() & names.keys():
         raise BadInput(f"genome.genes.{name} has a name that templates already use. Rename it.")
     if "" in _listed(table.fail_if):
         raise BadInput("fitness.fail_if is empty, so every call would fail.")
@@ -87,7 +87,7 @@ def read_command(
         outputs=outputs,
         fail_if=_listed(table.fail_if),
         keep=options.choose(table.keep, ("best", "all", "none"), "fitness.keep"),
-        names={"cores": cores, "here": library.folder},
+        names=names,
         seed=seed,
         scratch=scratch + secrets.token_hex(4),  # a dead job's programs may still be writing
         kept=files / KEPT,

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mpiga.genomes.kinds import Genes
+from mpiga.errors import BadInput, suggestion
+from mpiga.genomes.genes import Genes, Structure
 from mpiga.table import Array
 
 Columns = Array | slice
@@ -44,7 +45,7 @@ class Genome:
         self._alike = len(genes) == 1 and not (np.ptp(self.low) or np.ptp(self.high))
 
     def _narrowest_type(self) -> np.dtype[Any]:
-        if "real" in self.kinds:
+        if any(genes.floats for genes in self.parts.values()):
             return np.dtype(np.float64)
         reach = int(max(-self.low.min(), self.high.max()))
         return np.min_scalar_type(reach if self.low.min() >= 0 else -reach - 1)
@@ -110,7 +111,39 @@ class Genome:
         """Random designs."""
         if self.kinds == {"bit"}:
             return coin_flips((count, self.length), rng)
-        return self.spread(rng.random((count, self.length)))
+        rows = self.spread(rng.random((count, self.length)))
+        for _, genes, columns in self.split(rows):
+            if isinstance(genes, Structure):
+                columns[:] = genes.sample(count, rng)
+        return rows
+
+    @property
+    def suits(self) -> set[str]:
+        """What operators may ask of a genome without structures."""
+        return self.kinds | {"plain"} | ({"alike"} if self._alike else set())
+
+    @cached_property
+    def segments(self) -> list[tuple[Columns, "Genome | Structure"]]:
+        """What operators work on: each structure alone, and all plain genes together."""
+        plain = {}
+        found: list[tuple[Columns, Genome | Structure]] = []
+        for name, genes, (columns,) in self.split(np.arange(self.length)[None]):
+            if isinstance(genes, Structure):
+                found.append((slice(columns[0], columns[-1] + 1), genes))
+            else:
+                plain[name] = columns
+        if not found:
+            return [(ALL, self)]
+        if not plain:
+            return found
+        rest = Genome({name: self.parts[name] for name in plain}, self.named)
+        return [(np.concatenate([*plain.values()]), rest), *found]
+
+    def canonical(self, packed: Array) -> Array:
+        """Rows that are equal if the user gets the same design from them."""
+        if "grammar" not in self.kinds:
+            return packed
+        return np.hstack([genes.canonical(columns) for _, genes, columns in self.split(packed)])
 
     def pack(self, rows: Array) -> Array:
         """Rows as they are hashed and stored: bits go eight to a byte."""
@@ -128,51 +161,34 @@ class Genome:
 
     def decode(self, rows: Array) -> Any:
         """Many designs as the user sees them: a matrix, or a dict with an array for each name."""
-        parts = {
-            name: genes.decode(columns if genes.length else columns[:, 0])
-            for name, genes, columns in self.split(rows)
-        }
+        parts = {name: genes.decode(columns) for name, genes, columns in self.split(rows)}
         return parts if self.named else parts["x"]
 
     def designs(self, rows: Array, plain: bool = False) -> list[Any]:
-        """Each design as the fitness gets it, or with `plain` lists in place of arrays."""
-        parts: list[Any] = []
-        for _, genes, columns in self.split(rows):
-            if genes.length is None:
-                parts.append([value for (value,) in genes.plain(columns)])
-            else:
-                parts.append(genes.plain(columns) if plain else genes.decode(columns))
+        """Each design as the fitness gets it or, if `plain`, as a run file would write it."""
+        parts = [(genes.plain if plain else genes.each)(own) for _, genes, own in self.split(rows)]
         if not self.named:
-            return list(parts[0])
+            return parts[0]
         return [dict(zip(self.parts, values, strict=True)) for values in zip(*parts, strict=True)]
+
+    def encode(self, design: Any, name: str = "") -> Array:
+        """The row of one plain design. `name` is the design's own, if it is an item of a list."""
+        if not self.named:
+            return self.snap(self.parts["x"].encode(design, name or "x")[None])[0]
+        subject, prefix = name or "it", name and f"{name}."
+        if not isinstance(design, dict):
+            raise BadInput(f"{subject} must be a table with the genes {', '.join(self.parts)}.")
+        for gene in design.keys() - self.parts.keys():
+            raise BadInput(f"{prefix}{gene} is not a gene. {suggestion(gene, self.parts)}")
+        for gene in self.parts.keys() - design.keys():
+            raise BadInput(f"{subject} lacks the gene {gene}.")
+        parts = [genes.encode(design[gene], prefix + gene) for gene, genes in self.parts.items()]
+        return self.snap(np.concatenate(parts)[None])[0]
 
     @cached_property
     def labels(self) -> list[str]:
-        """A name for each column: `radius`, `thickness[2]`, `x[0]`."""
-        return [
-            name if genes.length is None else f"{name}[{place}]"
-            for name, genes in self.parts.items()
-            for place in range(genes.width)
-        ]
-
-    @cached_property
-    def column_genes(self) -> list[Genes]:
-        """The genes that each column belongs to."""
-        return [genes for genes in self.parts.values() for _ in range(genes.width)]
-
-    def translate(self, rows: Array, other: "Genome") -> tuple[Array, Array]:
-        """Rows of a genome with the same labels as rows of this one, and which it can hold."""
-        theirs = {name: (genes, columns) for name, genes, columns in other.split(rows)}
-        parts = []
-        for name, own in self.parts.items():
-            genes, columns = theirs[name]
-            if "choice" in (own.kind, genes.kind):
-                places = [own.values.index(v) if v in own.values else -np.inf for v in genes.values]
-                columns = np.take(places or [-np.inf], columns.astype(int), mode="clip")
-            parts.append(columns.astype(float))
-        wanted = np.hstack(parts)
-        valid = self.snap(wanted)
-        return valid, (abs(valid - wanted) <= 1e-6 * self.step).all(axis=1)
+        """A name for each value of a design: `radius`, `thickness[2]`, `x[0]`."""
+        return [label for name, genes in self.parts.items() for label in genes.labels(name)]
 
 
 def coin_flips(shape: tuple[int, ...], rng: Generator) -> Array:

@@ -1,52 +1,28 @@
 """The kinds of gene. Each function's keyword parameters are its keys in the run file."""
 
+import keyword
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
 from mpiga.errors import BadInput
+from mpiga.genomes.coded import Coded
+from mpiga.genomes.expressions import BOOLEAN, FUNCTIONS, NUMBER, Symbol
+from mpiga.genomes.genes import Genes
+from mpiga.genomes.grammars import make_grammar
+from mpiga.genomes.permutations import Permutation
+from mpiga.genomes.trees import Tree
 from mpiga.options import Count, Positive, choose
 from mpiga.table import Array
 
 MOST_GENES = 10_000_000
 Length = Annotated[int, Meta(ge=1, le=MOST_GENES)]
+Bits = Annotated[int, Meta(ge=1, le=52)]
 Whole = Annotated[int, Meta(ge=-(10**15), le=10**15)]  # exact as a float beside real genes
 Real = Annotated[float, Meta(ge=-1e300, le=1e300)]
-
-
-@dataclass(frozen=True)
-class Genes:
-    """A run of genes of one kind: a whole unnamed genome, or one named gene."""
-
-    kind: str
-    length: int | None  # None for a named gene that is one plain value
-    low: Array
-    high: Array
-    step: float = 0  # 0 for continuous genes
-    log: bool = False
-    values: tuple[Any, ...] = ()  # of a choice, which is held as its position among them
-
-    @property
-    def width(self) -> int:
-        return self.length or 1
-
-    def decode(self, columns: Array) -> Array:
-        """The user's values, in a new array of a type that does not overflow."""
-        if self.kind != "choice":
-            return columns.astype(np.float64 if self.kind == "real" else np.int64)
-        kinds = {type(value) for value in self.values}
-        plain = kinds <= {int, float} or kinds in ({str}, {bool})
-        values = np.array(self.values) if plain else np.fromiter(self.values, object)
-        return values[columns.astype(np.intp)]
-
-    def plain(self, columns: Array) -> list[list[Any]]:
-        """The user's values as lists, each choice exactly as the run file wrote it."""
-        if self.kind != "choice":
-            return self.decode(columns).tolist()
-        return np.fromiter(self.values, object)[columns.astype(np.intp)].tolist()
 
 
 def bit(*, length: Length | None = None) -> Genes:
@@ -95,6 +71,86 @@ def choice(
     return Genes("choice", length, *bounds, step=1, values=tuple(values))
 
 
+def binary(
+    *,
+    length: Length | None = None,
+    low: Real | list[Real],
+    high: Real | list[Real],
+    bits: Bits = 16,
+) -> Genes:
+    """Numbers from `low` to `high`, each written in `bits` bits."""
+    if (width := (length or 1) * bits) > MOST_GENES:
+        raise BadInput(f"length gives {width:,} bits, but the limit is {MOST_GENES:,}.")
+    bounds = _bounds(length, low, high)
+    return Coded("bit", length, *_bounds(width, 0, 1), step=1, bits=bits, gray=False, bounds=bounds)
+
+
+def gray(
+    *,
+    length: Length | None = None,
+    low: Real | list[Real],
+    high: Real | list[Real],
+    bits: Bits = 16,
+) -> Genes:
+    """As `binary`, but neighbouring numbers differ in one bit."""
+    return replace(binary(length=length, low=low, high=high, bits=bits), gray=True)  # type: ignore[call-arg]
+
+
+def permutation(*, length: Length) -> Genes:
+    """Each of 0 to `length` − 1, once."""
+    return Permutation("permutation", length, *_bounds(length, 0, length - 1), step=1)
+
+
+def tree(
+    *,
+    variables: list[str] | dict[str, str],
+    functions: list[str] | None = None,
+    constants: list[Real] | None = None,
+    returns: str = NUMBER,
+    max_depth: Annotated[int, Meta(ge=1, le=50)] = 8,
+    max_nodes: Annotated[int, Meta(ge=1, le=10_000)] = 64,
+) -> Genes:
+    """A formula of `variables`, which are numbers unless a table gives their types."""
+    types = variables if isinstance(variables, dict) else dict.fromkeys(variables, NUMBER)
+    symbols = [Symbol("")]
+    for name in dict.fromkeys(functions or ("add", "subtract", "multiply", "divide")):
+        symbols.append(FUNCTIONS[choose(name, FUNCTIONS, "functions")])
+    for name, kind in types.items():
+        if not name.isidentifier() or keyword.iskeyword(name) or name in FUNCTIONS:
+            raise BadInput(f"variables has {name!r}, which cannot be a name in a formula.")
+        symbols.append(Symbol(name, gives=choose(kind, (NUMBER, BOOLEAN), f"variables.{name}")))
+    for number in dict.fromkeys([1.0] if constants is None else constants):
+        symbols.append(Symbol(repr(number).removesuffix(".0"), constant=number))
+    needed = {choose(returns, (NUMBER, BOOLEAN), "returns"), *(k for s in symbols for k in s.takes)}
+    leaves = {symbol.gives for symbol in symbols[1:] if not symbol.takes}
+    if NUMBER in needed - leaves:
+        raise BadInput("constants is empty, and no variable is a number, so no tree can end.")
+    if BOOLEAN in needed - leaves:
+        symbols += [Symbol(str(truth), gives=BOOLEAN, constant=truth) for truth in (False, True)]
+    return Tree(
+        "tree",
+        None,
+        *_bounds(max_nodes, 0, len(symbols) - 1),
+        step=1,
+        symbols=tuple(symbols),
+        variables=tuple(types),
+        returns=returns,
+        max_depth=max_depth,
+    )
+
+
+def grammar(
+    *,
+    rules: Annotated[dict[str, Annotated[list[str], Meta(min_length=1)]], Meta(min_length=1)],
+    start: str | None = None,
+    length: Length = 64,
+    max_depth: Annotated[int, Meta(ge=1, le=100)] = 12,
+) -> Genes:
+    """A text that `rules` derive from `start`, by default the first of them."""
+    first = choose(next(iter(rules)) if start is None else start, rules, "start")
+    return make_grammar({first: rules[first]} | rules, length, max_depth)
+
+
 def _bounds(length: int | None, low: Any, high: Any) -> tuple[Array, Array]:
     width = length or 1
     for name, bound in (("low", low), ("high", high)):
@@ -112,4 +168,9 @@ KINDS: dict[str, Callable[..., Genes]] = {
     "integer": integer,
     "real": real,
     "choice": choice,
+    "binary": binary,
+    "gray": gray,
+    "permutation": permutation,
+    "tree": tree,
+    "grammar": grammar,
 }

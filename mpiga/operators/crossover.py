@@ -4,41 +4,103 @@ The parents are the operator's own copies, to change in place.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 from numpy.random import Generator
 
 from mpiga.genomes.genome import Genome, coin_flips
+from mpiga.operators import items, orders, subtrees
 from mpiga.operators.needs import WithNumbers
-from mpiga.options import Chance, Count, NotNegative
+from mpiga.options import Chance, Count, NotNegative, Positive
 from mpiga.table import Array
 
 Pair = tuple[Array, Array]
 
 
-def one_point(first: Array, second: Array, rng: Generator) -> Pair:
+Groups = Count | list[Count]  # genes that stay together: the size of all groups, or of each
+
+
+def one_point(first: Array, second: Array, rng: Generator, *, groups: Groups = 1) -> Pair:
     """Swap everything after one cut."""
-    pairs, length = first.shape
+    pairs, length = _grouped(first, groups)
     cuts = rng.integers(1, max(2, length), size=(pairs, 1), dtype=np.int32)
-    return _swap(first, second, np.arange(length, dtype=np.int32) >= cuts)
+    return _swap(first, second, np.arange(length, dtype=np.int32) >= cuts, groups)
 
 
-def multi_point(first: Array, second: Array, rng: Generator, *, points: Count = 2) -> Pair:
+def multi_point(
+    first: Array, second: Array, rng: Generator, *, points: Count = 2, groups: Groups = 1
+) -> Pair:
     """Swap every other stretch between `points` different cuts."""
-    pairs, length = first.shape
-    rows = np.arange(pairs)
-    cut = np.zeros(first.shape, bool)
+    pairs, length = _grouped(first, groups)
+    rows, cut = np.arange(pairs), np.zeros((pairs, length), bool)
     for last in range(max(1, length - points), length):  # Floyd's sampling, in all rows at once
         place = rng.integers(1, last + 1, size=pairs)
         cut[rows, np.where(cut[rows, place], last, place)] = True
-    return _swap(first, second, np.logical_xor.accumulate(cut, axis=1))
+    return _swap(first, second, np.logical_xor.accumulate(cut, axis=1), groups)
 
 
-def uniform(first: Array, second: Array, rng: Generator, *, bias: Chance = 0.5) -> Pair:
+def uniform(
+    first: Array, second: Array, rng: Generator, *, bias: Chance = 0.5, groups: Groups = 1
+) -> Pair:
     """Each child takes each gene from its own parent with chance `bias`, else from the other."""
-    if bias == 0.5:
-        return _swap(first, second, coin_flips(first.shape, rng))
-    return _swap(first, second, rng.random(first.shape, np.float32) >= bias)
+    shape = _grouped(first, groups)
+    mask = coin_flips(shape, rng) if bias == 0.5 else rng.random(shape, np.float32) >= bias
+    return _swap(first, second, mask, groups)
+
+
+def montana_davis(
+    first: Array,
+    second: Array,
+    rng: Generator,
+    *,
+    layers: Annotated[list[Annotated[int, Meta(ge=1, le=10**6)]], Meta(min_length=2)],
+) -> Pair:
+    """For a network's weights, laid out node by node: each node comes whole from one parent."""
+    return uniform(first, second, rng, groups=node_sizes(layers))
+
+
+def node_sizes(layers: list[int]) -> list[int]:
+    """Each node past the first layer has a weight for every input, and a bias."""
+    return [inputs + 1 for inputs, nodes in pairwise(layers) for _ in range(nodes)]
+
+
+def hot_spots(first: Array, second: Array, rng: Generator, spots: Array) -> Pair:
+    """One cut, likelier where the parents' `spots` are high. Those cross and mutate too."""
+    pairs, length = first.shape
+    ours, theirs = spots[:pairs], spots[pairs:]
+    edges = (ours + theirs)[:, 1:length].cumsum(axis=1)
+    cuts = 1 + (edges < rng.random((pairs, 1)) * edges[:, -1:]).sum(axis=1, keepdims=True)
+    _swap(ours, theirs, np.arange(spots.shape[1]) >= cuts)
+    spots *= np.exp(rng.standard_normal(spots.shape, np.float32) / 4)
+    np.clip(spots / spots.mean(axis=1, keepdims=True), 1e-4, None, out=spots)
+    return _swap(first, second, np.arange(length) >= cuts)
+
+
+def differential(
+    first: Array,
+    second: Array,
+    rng: Generator,
+    genome: WithNumbers,
+    pool: Array,
+    *,
+    weight: Positive = 0.6,
+    rate: Chance = 0.9,
+) -> Pair:
+    """Storn and Price's: at `rate`, take the mate's genes plus a difference of two others'."""
+    own, mate = np.vstack((first, second)), np.vstack((second, first))
+    one = rng.integers(len(pool), size=len(own))
+    other = (one + rng.integers(1, max(2, len(pool)), size=len(own))) % len(pool)
+    moved = genome.to_axis(mate) + weight * (
+        genome.to_axis(pool[one]) - genome.to_axis(pool[other])
+    )
+    mutant = np.where(genome.ordered, genome.from_axis(moved), mate)
+    taken = rng.random(own.shape) < rate
+    taken[np.arange(len(own)), rng.integers(own.shape[1], size=len(own))] = True
+    children = np.where(taken, mutant, own)
+    return children[: len(first)], children[len(first) :]
 
 
 def averaging(
@@ -62,8 +124,13 @@ def simulated_binary(
     return _blend(first, second, sites, (1 - spread * signs[1]) / 2, genome)
 
 
-def _swap(first: Array, second: Array, mask: Array) -> Pair:
+def _grouped(parents: Array, groups: int | list[int]) -> tuple[int, int]:
+    return len(parents), len(groups) if isinstance(groups, list) else parents.shape[1] // groups
+
+
+def _swap(first: Array, second: Array, mask: Array, groups: int | list[int] = 1) -> Pair:
     """Exchange the genes where `mask` is set, by their bits: `np.where` is several times slower."""
+    mask = mask if groups == 1 else mask.repeat(groups, axis=1)
     one, other = first.view(f"u{first.itemsize}"), second.view(f"u{first.itemsize}")
     difference = one ^ other
     difference *= mask.view(np.uint8)
@@ -95,4 +162,11 @@ CROSSOVERS: dict[str, Callable[..., Pair]] = {
     "uniform": uniform,
     "averaging": averaging,
     "simulated-binary": simulated_binary,
+    "differential": differential,
+    "montana-davis": montana_davis,
+    "hot-spots": hot_spots,
+    "order": orders.order,
+    "edge": orders.edge,
+    "different-cuts": items.different_cuts,
+    "subtree": subtrees.subtree,
 }

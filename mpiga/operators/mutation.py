@@ -9,7 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from mpiga.genomes.genome import Genome
+from mpiga.operators import items, orders, subtrees
 from mpiga.operators.needs import WithBits, WithNumbers
+from mpiga.operators.steps import nudge, redraw
 from mpiga.options import Chance, NotNegative, Positive
 from mpiga.table import Array
 
@@ -18,7 +20,7 @@ def one_gene(genomes: Array, rng: Generator, genome: Genome) -> Array:
     """Give exactly one gene another random value."""
     count, length = genomes.shape
     sites = np.arange(count) * length + rng.integers(length, size=count)
-    return _reset(genomes, sites, rng, genome)
+    return redraw(genomes, sites, rng, genome)
 
 
 def bit_flip(
@@ -27,14 +29,14 @@ def bit_flip(
     """Flip bits. Other kinds of gene are left alone."""
     sites = _sites(genomes, rng, rate)
     if genome.kinds != {"bit"}:
-        sites = sites[genome.kind[genome.columns(sites)] == "b"]
+        sites = sites[genome.kind[sites % genome.length] == "b"]
     genomes.ravel()[sites] = genomes.take(sites) == 0
     return genomes
 
 
 def reset(genomes: Array, rng: Generator, genome: Genome, *, rate: Chance | None = None) -> Array:
     """Give genes another random value."""
-    return _reset(genomes, _sites(genomes, rng, rate), rng, genome)
+    return redraw(genomes, _sites(genomes, rng, rate), rng, genome)
 
 
 def gaussian(
@@ -47,7 +49,7 @@ def gaussian(
 ) -> Array:
     """Add normal noise, whose deviation is `sigma` times the gene's range."""
     sites = _sites(genomes, rng, rate)
-    return _nudge(genomes, sites, rng.normal(0, sigma, len(sites)), rng, genome)
+    return nudge(genomes, sites, rng.normal(0, sigma, len(sites)), rng, genome)
 
 
 def polynomial(
@@ -62,7 +64,35 @@ def polynomial(
     sites = _sites(genomes, rng, rate)
     draws = rng.uniform(-1, 1, len(sites))
     moves = np.copysign(1 - np.abs(draws) ** (1 / (eta + 1)), draws)
-    return _nudge(genomes, sites, moves, rng, genome)
+    return nudge(genomes, sites, moves, rng, genome)
+
+
+def self_adaptive(
+    genomes: Array, rng: Generator, genome: Genome, own_rate: Array, *, sigma: Positive = 0.1
+) -> Array:
+    """Each design carries its own rate, which mutates first (Bäck 1992)."""
+    count, length = genomes.shape
+    own_rate[:] = (own_rate * rng.lognormal(0, 0.22, count)).clip(min(0.25 / length, 0.5), 0.5)
+    # Every gene gets its draws, so that one design's rate changes no other design.
+    hit, everywhere = rng.random(genomes.shape) < own_rate[:, None], np.arange(genomes.size)
+    changed = nudge(genomes.copy(), everywhere, rng.normal(0, sigma, genomes.size), rng, genome)
+    return np.where(hit, changed, genomes)
+
+
+def scouting(
+    genomes: Array,
+    rng: Generator,
+    genome: WithNumbers,
+    surprise: Array,
+    *,
+    narrow: Positive = 0.001,
+    wide: Positive = 0.2,
+    rate: Chance | None = None,
+) -> Array:
+    """Gaussian, `narrow` around a surprising parent and `wide` around a predictable one."""
+    sites = _sites(genomes, rng, rate)
+    sigma = wide * (narrow / wide) ** surprise[sites // genomes.shape[1]]
+    return nudge(genomes, sites, rng.normal(size=len(sites)) * sigma, rng, genome)
 
 
 def _sites(genomes: Array, rng: Generator, rate: float | None) -> Array:
@@ -71,29 +101,21 @@ def _sites(genomes: Array, rng: Generator, rate: float | None) -> Array:
     return rng.choice(genomes.size, count, replace=False, shuffle=False)
 
 
-def _reset(genomes: Array, sites: Array, rng: Generator, genome: Genome) -> Array:
-    draws = rng.random(len(sites))
-    genomes.ravel()[sites] = genome.another(genomes.take(sites), draws, genome.columns(sites))
-    return genomes
-
-
-def _nudge(genomes: Array, sites: Array, moves: Array, rng: Generator, genome: Genome) -> Array:
-    """Move numbers by shares of their range, and by a step at least. Choices are reset."""
-    if not genome.ordered.all():
-        numeric = genome.ordered[genome.columns(sites)]
-        _reset(genomes, sites[~numeric], rng, genome)
-        sites, moves = sites[numeric], moves[numeric]
-    columns = genome.columns(sites)
-    moves = np.copysign(np.maximum(abs(moves) * genome.span[columns], genome.step[columns]), moves)
-    places = genome.to_axis(genomes.take(sites), columns) + moves
-    genomes.ravel()[sites] = genome.from_axis(places, columns)
-    return genomes
-
-
 MUTATIONS: dict[str, Callable[..., Array]] = {
     "one-gene": one_gene,
     "bit-flip": bit_flip,
     "reset": reset,
     "gaussian": gaussian,
     "polynomial": polynomial,
+    "self-adaptive": self_adaptive,
+    "scouting": scouting,
+    "swap": orders.swap,
+    "inversion": orders.inversion,
+    "cycle": orders.cycle,
+    "insert": items.insert,
+    "delete": items.delete,
+    "alter": items.alter,
+    "grow": subtrees.grow,
+    "hoist": subtrees.hoist,
+    "shrink": subtrees.shrink,
 }

@@ -44,6 +44,12 @@ def merits(population: Table) -> Array:
     worst design keeps a small chance. Designs outside the limits weigh less than all within.
     """
     merit, violation = -population["objectives"][:, 0], population["violation"]
+    if not (scored := np.isfinite(violation)).all():  # failed children, in a contest of survival
+        weights = np.zeros(len(merit))
+        weights[scored] = merits(
+            {"objectives": -merit[scored, None], "violation": violation[scored]}
+        )
+        return weights
     merit = merit / (np.abs(merit).max() or 1.0)  # sums of huge values must not overflow
     if violation.any():
         within = merit[violation == 0]

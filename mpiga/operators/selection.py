@@ -12,6 +12,7 @@ from mpiga.options import Chance
 from mpiga.table import Array
 
 Share = Annotated[float, Meta(gt=0, le=1)]
+Seats = Annotated[int, Meta(ge=1, le=10_000)]
 
 
 def random(rank: Array, count: int, rng: Generator) -> Array:
@@ -56,17 +57,49 @@ def tournament(
     count: int,
     rng: Generator,
     *,
-    size: Annotated[int, Meta(ge=1, le=10_000)] = 2,
+    size: Seats = 2,
     worst_wins: Chance = 0.0,
 ) -> Array:
     """The best of `size` random designs or, with chance `worst_wins`, the worst."""
-    entrants = tournament_entrants(len(rank), count, rng, size)
+    return winners(rank, tournament_entrants(len(rank), count, rng, size), rng, worst_wins)
+
+
+def winners(rank: Array, entrants: Array, rng: Generator, worst_wins: float) -> Array:
+    """Of tournaments, one a column."""
+    size, count = entrants.shape
     # One number holds an entrant's rank and its seat, so that the first of equals wins.
     standing = rank.take(entrants) * size + np.arange(size)[:, None]
     winner = standing.min(axis=0)
     if worst_wins:
         winner = np.where(rng.random(count) < worst_wins, standing.max(axis=0), winner)
     return entrants.take(winner % size * count + np.arange(count))
+
+
+def best_of(
+    rank: Array, count: int, rng: Generator, *, size: Seats = 4, winners: Seats = 2
+) -> Array:
+    """The best `winners` of each tournament of `size`, dealt out so that they seldom mate."""
+    winners = min(winners, size)
+    entrants = tournament_entrants(len(rank), -(-count // winners), rng, size)
+    best = np.take_along_axis(entrants, rank[entrants].argsort(axis=0, kind="stable")[:winners], 0)
+    return best.ravel()[rng.permutation(best.size)[:count]]
+
+
+def stochastic_universal(rank: Array, count: int, rng: Generator, merit: Array) -> Array:
+    """Baker's roulette with evenly spaced pointers: each gets its due, to within one."""
+    edges = merit.cumsum()
+    pointers = (rng.random() + rng.permutation(count)) * (edges[-1] / count)
+    return edges[:-1].searchsorted(pointers, side="right")
+
+
+def fitness_uniform(rank: Array, count: int, rng: Generator, merit: Array) -> Array:
+    """Hutter's FUSS: draw a fitness evenly between the worst and the best, and take the nearest."""
+    order = merit.argsort(kind="stable")
+    levels, starts, sizes = np.unique(merit[order], return_index=True, return_counts=True)
+    margin = np.ptp(levels) / max(1, len(levels) - 1) / 2  # so that the ends get a full share
+    drawn = rng.uniform(levels[0] - margin, levels[-1] + margin, count)
+    level = ((levels[1:] + levels[:-1]) / 2).searchsorted(drawn)
+    return order[starts[level] + (rng.random(count) * sizes[level]).astype(int)]
 
 
 def tournament_entrants(population: int, count: int, rng: Generator, size: int) -> Array:
@@ -87,4 +120,7 @@ SELECTIONS: dict[str, Callable[..., Array]] = {
     "rank": linear_rank,
     "exponential-rank": exponential_rank,
     "tournament": tournament,
+    "best-of": best_of,
+    "stochastic-universal": stochastic_universal,
+    "fitness-uniform": fitness_uniform,
 }

@@ -143,7 +143,7 @@ class Dispatcher:
         self._numbered += 1
         task.number, task.sent = self._numbered, self.pool.now()
         self.running[rank] = task
-        self.pool.send(rank, Job(task.job.keys, task.job.genomes, self.bar))
+        self.pool.send(rank, task.job._replace(bar=self.bar))
 
     def cancel(self, rank: int) -> None:
         self.running[rank].cancelled = True

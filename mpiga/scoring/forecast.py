@@ -9,7 +9,7 @@ import numpy as np
 
 from mpiga.scoring.estimates import Estimator
 from mpiga.strategies.step import Step
-from mpiga.table import Array, take
+from mpiga.table import Table, take
 
 # For each future: how far its guesses stray from the likeliest, and the weight of its designs.
 FUTURES = ((0.0, 1.5), (0.7, 1.0))
@@ -20,7 +20,8 @@ DISCOUNT = 0.9  # of a design's worth, for each population's worth of designs be
 
 @dataclass(slots=True)
 class Candidate:
-    genome: Array
+    designs: Table
+    row: int
     worth: float = 0.0
 
 
@@ -79,7 +80,7 @@ class Forecaster:
             worth = weight * DISCOUNT ** (asked / scale)
             for row in rows[missing & (told[rows] < self._evaluations)].tolist():
                 if keys[row] not in plan:
-                    plan[keys[row]] = Candidate(request.designs["genome"][row])
+                    plan[keys[row]] = Candidate(request.designs, row)
                 plan[keys[row]].worth += worth
             imagined = np.concatenate((imagined, values))
             if ledger.evaluations + len(ids) >= self._evaluations:

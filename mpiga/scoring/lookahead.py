@@ -9,11 +9,10 @@ import time
 from collections.abc import Iterator
 
 from mpiga.errors import MpigaError
-from mpiga.fitness.calls import Job
 from mpiga.scoring.dispatch import Dispatcher, Task
 from mpiga.scoring.forecast import Forecaster, Plan
 from mpiga.strategies.step import Step
-from mpiga.table import Array, Table, byte_rows
+from mpiga.table import Array, Table, byte_rows, take
 
 WORTHWHILE = 0.01  # seconds a call, below which planning costs more than it gains
 MANY = 32  # designs for each rank in one generation, from which the wait at its end is slight
@@ -49,7 +48,7 @@ class LookAhead:
             return math.inf
         if not self._long_wait_ahead():
             return soon
-        self._hand_out()
+        self._hand_out(self._step)
         return 0 if self._think(self._step) else soon
 
     def _could_pay(self) -> bool:
@@ -65,7 +64,7 @@ class LookAhead:
         ages = [now - task.sent for task in self.dispatcher.running.values() if task.wanted]
         return any(abs(age - pace.median) > 0.3 * pace.median for age in ages)
 
-    def _hand_out(self) -> None:
+    def _hand_out(self, step: Step) -> None:
         dispatcher, ledger = self.dispatcher, self.dispatcher.ledger
         if not (dispatcher.idle and self._offers):
             return
@@ -79,7 +78,9 @@ class LookAhead:
                 and entry not in taken
                 and entry not in dispatcher.failures.earlier
             ):
-                job = Job(byte_rows([key]), self._plan[key].genome[None])
+                candidate = self._plan[key]
+                design = take(candidate.designs, slice(candidate.row, candidate.row + 1))
+                job = step.search.job(byte_rows([key]), design)
                 dispatcher.start(
                     dispatcher.idle.popleft(), Task(entries, job, guess=True, wanted=False)
                 )
@@ -108,7 +109,7 @@ class LookAhead:
         self._planning, self._plan = None, plan
         self._offers = sorted(plan, key=lambda key: plan[key].worth)
         self._rested_at = dispatcher.pool.now() + self._thought * (1 / THINKING - 1)
-        self._hand_out()
+        self._hand_out(step)
         self._drop_stale()
         return False
 

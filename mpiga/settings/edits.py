@@ -9,7 +9,7 @@ from mpiga.settings.read import Settings
 from mpiga.store.saved import Saved
 
 # The keys of [fitness] that define the search, and those that decide what a call gives.
-_SEARCH = ("builtin", "goal", "limits", "weights", "feasible", "noisy")
+_SEARCH = ("builtin", "goal", "limits", "weights", "feasible", "noisy", "dynamic", "opponents")
 _SCORES = ("function", "command", "templates", "link", "copy", "outputs", "fail_if")
 
 
@@ -42,7 +42,11 @@ def _differences(before: Any, now: Any, where: str) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         for name in before | now:
             yield from _differences(before.get(name), now.get(name), f"{where}.{name}".lstrip("."))
-    elif where.endswith("operations") and len(before) == len(now):
+    elif (
+        where.endswith("operations")
+        and type(before) is type(now) is list
+        and len(before) == len(now)
+    ):
         for number, pair in enumerate(zip(before, now, strict=True)):
             yield from _differences(*pair, f"{where}[{number}]")
     elif before != now:

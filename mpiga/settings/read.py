@@ -17,7 +17,7 @@ from mpiga.settings.start import read_start
 from mpiga.settings.stop import Stop, read_stop
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved
-from mpiga.strategies.read import read_strategy
+from mpiga.strategies.read import MOST_DESIGNS, read_strategy
 from mpiga.strategies.step import Search
 from mpiga.usercode.library import Library, callable_name
 
@@ -63,12 +63,21 @@ def _read(given: Given, saved: Saved | None) -> Settings:
     genome, goal = scoring.fitness.genome, scoring.fitness.goal
     strategy, algorithm = read_strategy(table["algorithm"] or {}, seed, scoring, library)
     stop = read_stop(table["stop"] or {})
+    games = strategy.population * (
+        strategy.population
+        if scoring.sampling.opponents == "all"
+        else int(scoring.sampling.opponents or 0)
+    )
+    if games > MOST_DESIGNS:
+        raise BadInput(
+            f"fitness.opponents gives {games:,} games at a time, but the limit is {MOST_DESIGNS:,}."
+        )
     if goal.several and stop.target is not None:
         raise BadInput("stop.target needs one goal. With several, use stall.")
     resolved = {"seed": seed, **scoring.resolved, "algorithm": algorithm, "stop": stop.resolved}
     kept = saved.head.read("state/start")["genome"] if saved else None
-    start = read_start(algorithm["start"], scoring, strategy.population, library, kept)
-    search = Search(strategy, genome, goal, scoring.noisy, start)
+    start = read_start(algorithm.get("start"), scoring, strategy.population, library, kept)
+    search = Search(strategy, genome, goal, scoring.sampling, start)
     return Settings(
         search, scoring.fitness, scoring.policy, stop, written, _storable(resolved), library.digests
     )

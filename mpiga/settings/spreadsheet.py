@@ -1,5 +1,6 @@
 """Designs as CSV cells, both ways, with all that a spreadsheet may do to a file."""
 
+import contextlib
 import csv
 import io
 import json
@@ -11,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from mpiga.errors import BadInput
+from mpiga.genomes.genes import Genes
 from mpiga.genomes.genome import Genome
-from mpiga.genomes.kinds import Genes
 from mpiga.table import Table
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -21,14 +22,12 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
 def cell(value: Any) -> str:
     """A choice or a text as a cell that no spreadsheet takes for a formula."""
     if not isinstance(value, str):
-        return json.dumps(value)
+        return json.dumps(value, ensure_ascii=False, default=str)
     return f"'{value}" if value.startswith(_FORMULA) else value
 
 
-def read_designs(
-    path: Path, genome: Genome, results: list[str]
-) -> tuple[dict[str, list[Any]], Table]:
-    """Each design's values by its place in the file, and the `results` if it has them all."""
+def read_designs(path: Path, genome: Genome, results: list[str]) -> tuple[dict[str, Any], Table]:
+    """Each design by its place in the file, and the `results` if it has them all."""
     try:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
@@ -40,10 +39,10 @@ def read_designs(
     except csv.Error as error:
         raise BadInput(f"{path.name} is not a CSV file: {error}.") from None
     header = rows[first]
-    columns = [_column(header, label, path.name) for label in genome.labels]
+    columns = {label: _column(header, label, path.name) for label in genome.labels}
     has_results = {_fold(name) for name in results} <= set(map(_fold, header))
     scores = {name: _column(header, name, path.name) for name in results if has_results}
-    designs: dict[str, list[Any]] = {}
+    designs: dict[str, Any] = {}
     values: dict[str, list[float]] = {name: [] for name in scores}
     for line, row in enumerate(rows[first + 1 :], first + 2):
         if not "".join(row).strip():
@@ -54,12 +53,14 @@ def read_designs(
                 f"{where} has more cells than the header. Does a comma serve two purposes?"
             )
         row += [""] * len(header)
-        designs[where] = [
-            _value(row[column], genes, separator, f"{where}: {label}")
-            for column, genes, label in zip(
-                columns, genome.column_genes, genome.labels, strict=True
-            )
-        ]
+        design = {}
+        for name, genes in genome.parts.items():
+            own = [
+                _value(row[columns[label]], genes, separator, f"{where}: {label}")
+                for label in genes.labels(name)
+            ]
+            design[name] = own[0] if genes.length is None else own
+        designs[where] = design if genome.named else design["x"]
         for name, column in scores.items():
             score = _number(row[column])
             values[name].append(math.nan if score is None else score)
@@ -106,6 +107,11 @@ def _number(text: str) -> float | None:
 def _value(text: str, genes: Genes, separator: str, where: str) -> Any:
     """What a cell means for its gene, or the text itself if it means nothing."""
     number = _number(text)
+    if genes.kind in ("tree", "grammar"):
+        return text.removeprefix("'")
+    if genes.kind == "list":
+        with contextlib.suppress(ValueError):
+            return json.loads(text)
     if genes.kind == "choice":
         for same in (str, _fold):
             if len(found := [v for v in genes.values if same(cell(v)) == same(text)]) == 1:

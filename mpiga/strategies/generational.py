@@ -7,7 +7,6 @@ import numpy as np
 from msgspec import Meta
 
 from mpiga.errors import BadInput
-from mpiga.genomes.genome import Genome
 from mpiga.operators.breeding import unchanged
 from mpiga.operators.ranking import ranks
 from mpiga.options import Options
@@ -26,37 +25,49 @@ class Generational(Strategy):
                 f"algorithm.elites is {self.elites}, which leaves no room for children in a "
                 f"population of {self.population}."
             )
-        if self.precalculate and (
-            self.breeder.selection.kind != "tournament" or self.breeder.feasible
-        ):
+        breeder = self.breeder
+        foreseen = breeder.selection.kind == "tournament" and not (
+            breeder.feasible or breeder.mating
+        )
+        if self.precalculate and not foreseen:
             raise BadInput(
                 "algorithm.precalculate needs to know the draws in advance, so it needs tournament "
-                "selection and no fitness.feasible."
+                "selection, no mating rule and no fitness.feasible."
             )
 
     @classmethod
-    def defaults(cls, genome: Genome, table: Options) -> Options:
-        return {"elites": min(2, table["population"] // 2)}
+    def defaults(cls, general: Options) -> Options:
+        return {"elites": min(2, general["population"] // 2)}
 
     def start(self, given: Array) -> Asking:
         designs = self.breeder.first_generation(self.population, given)
-        return (yield from self._score(designs, 0, np.arange(len(given))))
+        slots = self._to_score(np.arange(len(given)), 0)
+        return self._filled((yield designs if slots is None else take(designs, slots)), 0, slots)
 
     def step(self, population: Table, generation: int) -> Asking:
-        rank = ranks(population)
-        children = self.breeder.children(population, rank, self.population, generation)
+        standing = self.breeder.standing(population)
+        litters = self.litters(population, standing, self.population, generation)
         elites = np.empty(0, int)
-        if self.elites:
-            # Elites keep their slots: a change among them then touches no other child.
+        if self.elites:  # they keep their slots: a change among them then touches no other child
+            rank = ranks(population) if self.breeder.sharing else standing["rank"]
             elites = rank.argsort(kind="stable")[: self.elites]
-            put(children, elites, unchanged(population, elites))
-        survivors = yield from self._score(children, generation, elites)
-        return survivors or population
+            kept = take(population, elites) | unchanged(population, elites)
+            for children in litters:
+                put(children, elites, kept | {"parent": elites, "family": -1 - elites})
+        if (slots := self._to_score(elites, generation)) is not None:
+            litters = [take(children, slots) for children in litters]
+        rescore = self.rescore and self.refinement.elite_crossover
+        offspring = yield from self.refined(population, litters, generation, rescore)
+        return self._filled(offspring.children, generation, slots) or population
 
-    def _score(self, designs: Table, generation: int, always: Array) -> Asking:
-        """Pre-calculation scores only what a tournament will include, and the slots of `always`."""
-        slots = np.arange(self.population)
-        if self.precalculate:
-            slots = np.union1d(always, self.breeder.entrants(self.population, generation + 1))
-            designs = take(designs, slots)
-        return self.repaired((yield designs), generation, slots)
+    def _to_score(self, always: Array, generation: int) -> Array | None:
+        """Pre-calculation scores only what a tournament will include. None stands for all."""
+        if not self.precalculate:
+            return None
+        return np.union1d(always, self.breeder.entrants(self.population, generation + 1))
+
+    def _filled(self, scored: Table, generation: int, slots: Array | None) -> Table:
+        survivors = self.repaired(scored, generation, slots)
+        if survivors and slots is not None:
+            survivors["unscored"] = ~np.isin(np.arange(self.population), slots)
+        return survivors

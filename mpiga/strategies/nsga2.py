@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpiga.genomes.genome import Genome
 from mpiga.operators.pareto import crowding, first_of_each, fronts
 from mpiga.operators.ranking import places
 from mpiga.operators.survival import keep_slots
@@ -15,10 +14,10 @@ from mpiga.table import Array, Table, take
 
 @dataclass(frozen=True)
 class Nsga2(Strategy):
-    several_goals = True
+    goals = "several goals"
 
     @classmethod
-    def defaults(cls, genome: Genome, table: Options) -> Options:
+    def defaults(cls, general: Options) -> Options:
         return {"selection": {"kind": "tournament", "size": 2}}
 
     def start(self, given: Array) -> Asking:
@@ -26,10 +25,9 @@ class Nsga2(Strategy):
         return population and self._survivors(population, 0)
 
     def step(self, population: Table, generation: int) -> Asking:
-        children = self.breeder.children(
-            population, population["rank"], self.population, generation
-        )
-        return self._survivors((yield from self.together(population, children)), generation)
+        standing = self.breeder.standing(population)
+        offspring = yield from self.offspring(population, standing, self.population, generation)
+        return self._survivors(offspring.both, generation)
 
     def _survivors(self, both: Table, generation: int) -> Table:
         """A second copy of a design ranks below all distinct ones, and above failures."""

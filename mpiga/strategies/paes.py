@@ -7,7 +7,6 @@ import numpy as np
 from msgspec import Meta
 
 from mpiga.fitness.goal import outdone
-from mpiga.genomes.genome import Genome
 from mpiga.operators.pareto import leaders
 from mpiga.options import Count, Options
 from mpiga.strategies.strategy import Asking, Strategy
@@ -24,11 +23,11 @@ class Paes(Strategy):
     children: Count = 1
     depth: Annotated[int, Meta(ge=1, le=30)] = 4  # times that the grid halves each goal's range
 
-    several_goals = True
+    goals = "several goals"
 
     @classmethod
-    def defaults(cls, genome: Genome, table: Options) -> Options:
-        return {"selection": "top", "operations": [{"mutation": table["mutation"]}]}
+    def defaults(cls, general: Options) -> Options:
+        return {"selection": "top", "operations": general["mutations"]}
 
     def start(self, given: Array) -> Asking:
         population = yield from super().start(given)
@@ -39,8 +38,9 @@ class Paes(Strategy):
 
     def step(self, population: Table, generation: int) -> Asking:
         rank = (~population["climber"]).astype(int)
-        children = self.breeder.children(population, rank, self.children, generation)
-        both = yield from self.together(population, children)
+        both = (
+            yield from self.offspring(population, {"rank": rank}, self.children, generation)
+        ).both
         archive, climber = np.arange(size(population)), int(rank.argmin())
         for child in range(size(population), size(both)):
             archive, climber = self._judge(both, archive, climber, child)

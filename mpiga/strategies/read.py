@@ -1,33 +1,43 @@
-"""Read the `[algorithm]` table, with defaults that suit the genome."""
+"""Read the `[algorithm]` table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from mpiga import options
 from mpiga.errors import BadInput
-from mpiga.fitness.goal import Goal
 from mpiga.fitness.read import Scoring
 from mpiga.genomes.genome import Genome
 from mpiga.operators.breeding import Breeder, Operation
-from mpiga.operators.crossover import CROSSOVERS
-from mpiga.operators.mutation import MUTATIONS
-from mpiga.operators.read import Operator, read_operator
-from mpiga.operators.selection import SELECTIONS
+from mpiga.operators.operator import Operator
+from mpiga.operators.read import read_operator
 from mpiga.options import Chance, Count, Method, Options
+from mpiga.strategies.baselines import HillClimbing, RandomSearch, SimulatedAnnealing
+from mpiga.strategies.competing import BestSurvive, Cellular, ChildAgainstParent
+from mpiga.strategies.defaults import default_kind, general_defaults
 from mpiga.strategies.generational import Generational
 from mpiga.strategies.nsga2 import Nsga2
 from mpiga.strategies.nsga3 import Nsga3
 from mpiga.strategies.paes import Paes
-from mpiga.strategies.strategy import Strategy
+from mpiga.strategies.schedules import read_scheduled
+from mpiga.strategies.steady import SteadyState
+from mpiga.strategies.strategy import Refinement, Strategy
 from mpiga.usercode.library import Library
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "generational": Generational,
+    "steady-state": SteadyState,
+    "best-survive": BestSurvive,
+    "child-against-parent": ChildAgainstParent,
+    "cellular": Cellular,
     "nsga2": Nsga2,
     "nsga3": Nsga3,
     "paes": Paes,
+    "random-search": RandomSearch,
+    "hill-climbing": HillClimbing,
+    "simulated-annealing": SimulatedAnnealing,
 }
 MOST_DESIGNS = 10_000_000
 MOST_GENES_IN_A_POPULATION = 1_000_000_000
@@ -42,6 +52,12 @@ class AlgorithmTable:
     selection: Method
     operations: Annotated[list[Any], Meta(min_length=1, max_length=1000)]
     start: Any = None
+    scaling: Method = None
+    sharing: Annotated[float, Meta(gt=0, le=1)] | None = None
+    mating: Method = None
+    brood: Annotated[int, Meta(ge=1, le=1000)] = 1
+    elite_crossover: bool = False
+    local_search: dict[str, Any] | None = None
 
 
 @dataclass(kw_only=True)
@@ -51,87 +67,134 @@ class OperationTable:
     mutation: Method = None
 
 
-def defaults(genome: Genome, goal: Goal, table: Options) -> Options:
-    """What the user's `table` leaves out. It never depends on the ranks or on `[stop]`."""
-    crossover: Method = "uniform"
-    mutation: Method = "bit-flip" if genome.kinds == {"bit"} else "reset"
-    if genome.ordered.any():
-        crossover = {"kind": "simulated-binary", "eta": 20 if goal.several else 10}
-        mutation = {"kind": "polynomial", "eta": 20, "rate": min(0.5, 1 / genome.length)}
-    goals = len(goal.signs)
-    general = {
-        "kind": "generational" if goals == 1 else "nsga2" if goals <= 3 else "nsga3",
-        "population": options.convert(table.get("population", 100), Count, "algorithm.population"),
-        "selection": {"kind": "tournament", "size": 3},
-        "operations": [{"chance": 1.0, "crossover": crossover, "mutation": mutation}],
-    }
-    strategy = STRATEGIES[options.choose((general | table)["kind"], STRATEGIES, "algorithm.kind")]
-    return general | strategy.defaults(genome, general | {"mutation": mutation})
+@dataclass(kw_only=True)
+class LocalSearchTable:
+    mutation: Method = None
+    tries: Count = 4
+    rounds: Annotated[int, Meta(ge=0, le=10_000)] = 3
 
 
 def read_strategy(
     table: Any, seed: int, scoring: Scoring, library: Library
 ) -> tuple[Strategy, Options]:
     """The strategy, and its table with every default filled in."""
-    genome, goal = scoring.fitness.genome, scoring.fitness.goal
     table = options.convert(table, dict[str, Any], "algorithm")
-    table = defaults(genome, goal, table) | table
-    make = STRATEGIES[table["kind"]]
-    if make.several_goals != goal.several:
-        others = [name for name, known in STRATEGIES.items() if known.several_goals]
-        raise BadInput(
-            f"algorithm.kind is {table['kind']}, which needs "
-            + (
-                f"one goal. Use {', '.join(others)}, or set fitness.weights."
-                if goal.several
-                else "several goals."
-            )
-        )
-    own = options.declared(make)
-    given = options.read(options.declared(AlgorithmTable) | own, table, "algorithm")
-    population, limit = (
-        given["population"],
-        min(MOST_DESIGNS, MOST_GENES_IN_A_POPULATION // genome.length),
+    return read_scheduled(table, partial(_read, seed, scoring, library), scoring.fitness.goal)
+
+
+def _read(
+    seed: int, scoring: Scoring, library: Library, table: Options
+) -> tuple[Strategy, Options]:
+    genome, goal = scoring.fitness.genome, scoring.fitness.goal
+    kind = options.choose(table.get("kind", default_kind(goal)), STRATEGIES, "algorithm.kind")
+    make, general = STRATEGIES[kind], general_defaults(genome, goal) | {"kind": kind}
+    if make.goals == ("one goal" if goal.several else "several goals"):
+        advice = " Use nsga2, nsga3 or paes, or set fitness.weights." * goal.several
+        raise BadInput(f"algorithm.kind is {kind}, which needs {make.goals}.{advice}")
+    population = options.convert(
+        table.get("population", general["population"]), Count, "algorithm.population"
     )
-    for key in ("population", "children"):
-        if given.get(key, 0) > limit:
-            raise BadInput(f"algorithm.{key} is {given[key]:,}, but the limit is {limit:,}.")
+    _check_size("population", population, genome)
+    table = general | make.defaults(general | table | {"population": population}) | table
+    mutations, own = table.pop("mutations"), options.declared(make)
+    given = options.read(options.declared(AlgorithmTable) | own, table, "algorithm")
 
-    where = "algorithm.selection"
-    selection = read_operator(given["selection"], SELECTIONS, "selection", where, genome, library)
-    if selection.takes_merit and goal.several:
-        raise BadInput(f"{where} is {selection.kind}, which needs one goal.")
-    operations = _read_operations(given["operations"], genome, library)
-    breeder = Breeder(seed, genome, selection, operations, scoring.feasible)
-    return make(
-        breeder, population, scoring.noisy, **{name: given[name] for name in own}
-    ), given | {
-        "selection": selection.resolved,
-        "operations": [
-            {
-                "chance": operation.chance,
-                "crossover": operation.crossover and operation.crossover.resolved,
-                "mutation": operation.mutation and operation.mutation.resolved,
-            }
-            for operation in operations
-        ],
-    }
+    def operator(family: str) -> Operator | None:
+        if given[family] is None:
+            return None
+        found = read_operator(given[family], family, f"algorithm.{family}", genome, library)
+        given[family] = found.resolved
+        return found
 
-
-def _read_operations(tables: list[Any], genome: Genome, library: Library) -> list[Operation]:
-    operations = []
-    for number, table in enumerate(tables):
-        where = f"algorithm.operations[{number}]"
-        given = options.read(options.declared(OperationTable), table, where)
-        if given["chance"] is None and len(tables) > 1:
-            raise BadInput(f"{where}.chance is missing.")
-        steps: list[Operator | None] = [
-            None
-            if given[family] is None
-            else read_operator(given[family], known, family, f"{where}.{family}", genome, library)
-            for family, known in (("crossover", CROSSOVERS), ("mutation", MUTATIONS))
+    selection, scaling, mating = map(operator, ("selection", "scaling", "mating"))
+    assert selection
+    operations, given["operations"] = _read_operations(
+        given["operations"], "algorithm.operations", genome, library
+    )
+    breeder = Breeder(
+        seed, genome, selection, operations, scoring.feasible, scaling, given["sharing"], mating
+    )
+    refinement = Refinement(given["brood"], given["elite_crossover"])
+    if given["local_search"] is not None:
+        where = "algorithm.local_search"
+        local = given["local_search"] = options.read(
+            options.declared(LocalSearchTable), given["local_search"], where
+        )
+        choices = local["mutation"] or [each["mutation"] for each in mutations]
+        tables = [
+            {"mutation": each} for each in (choices if isinstance(choices, list) else [choices])
         ]
-        operations.append(Operation(1.0 if given["chance"] is None else given["chance"], *steps))
-    if abs((total := sum(operation.chance for operation in operations)) - 1) > 1.001e-3:
-        raise BadInput(f"algorithm.operations has chances that add up to {total:g}, not to 1.")
-    return operations
+        steps, tables = _read_operations(tables, f"{where}.mutation", genome, library)
+        local["mutation"] = [each["mutation"] for each in tables]
+        near = replace(breeder, seed=f"{seed} local", operations=steps, mating=None)
+        if near.wants - {"genome", "pool"}:
+            raise BadInput(
+                f"{where}.mutation must be one that carries no state, and reads no fitness."
+            )
+        refinement = refinement._replace(local=near, tries=local["tries"], rounds=local["rounds"])
+    _check(given, breeder, refinement, goal.several)
+    strategy = make(
+        breeder,
+        given["population"],
+        scoring.sampling.rescore,
+        refinement,
+        **{key: given[key] for key in own},
+    )
+    return strategy, {key: value for key, value in given.items() if value is not None}
+
+
+def _check_size(key: str, designs: int, genome: Genome) -> None:
+    if designs > (limit := min(MOST_DESIGNS, MOST_GENES_IN_A_POPULATION // genome.length)):
+        raise BadInput(
+            f"algorithm.{key} gives {designs:,} designs at a time, but the limit is {limit:,}."
+        )
+
+
+def _check(given: Options, breeder: Breeder, refinement: Refinement, several_goals: bool) -> None:
+    """Refuse what makes no sense together."""
+    children = given.get("children") or given["population"]
+    for key, factor in (
+        ("children", 1),
+        ("brood", refinement.brood),
+        ("local_search", refinement.tries),
+    ):
+        _check_size(key if key in given else "population", children * factor, breeder.genome)
+    if breeder.scaling and not ("merit" in breeder.wants or breeder.sharing):
+        raise BadInput(
+            f"algorithm.scaling changes no rank, and so nothing for {breeder.selection.kind} "
+            "selection. Use it with roulette or stochastic-universal."
+        )
+    if several_goals and "merit" in breeder.wants:
+        raise BadInput(f"algorithm.selection is {breeder.selection.kind}, which needs one goal.")
+    if several_goals and (breeder.sharing or "surprise" in breeder.wants):
+        raise BadInput(
+            f"algorithm has {'sharing' if breeder.sharing else 'scouting'}, which needs one goal."
+        )
+
+
+def _read_operations(
+    tables: list[Any], place: str, genome: Genome, library: Library
+) -> tuple[list[Operation], list[Options]]:
+    """Those without a chance share what the others leave."""
+    read = [
+        options.read(options.declared(OperationTable), table, f"{place}[{n}]")
+        for n, table in enumerate(tables)
+    ]
+    stated = [given["chance"] for given in read if given["chance"] is not None]
+    left = 1 - sum(stated)
+    if left < -1.001e-3 or (len(stated) == len(read) and left > 1.001e-3):
+        raise BadInput(f"{place} has chances that add up to {sum(stated):g}, not to 1.")
+    operations = []
+    for number, given in enumerate(read):
+        steps = []
+        for family in ("crossover", "mutation"):
+            method, where = given[family], f"{place}[{number}].{family}"
+            methods = method if isinstance(method, list) else [] if method is None else [method]
+            steps.append([read_operator(each, family, where, genome, library) for each in methods])
+            resolved = [operator.resolved for operator in steps[-1]]
+            given[family] = resolved if isinstance(method, list) else next(iter(resolved), None)
+        chance = (
+            max(0, left) / (len(read) - len(stated)) if given["chance"] is None else given["chance"]
+        )
+        operations.append(Operation(chance, *steps))
+    return operations, read

@@ -9,11 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_128_digest
 
+from mpiga.fitness.calls import Job
 from mpiga.fitness.goal import Goal
+from mpiga.fitness.sampling import Sampling
 from mpiga.genomes.genome import Genome
-from mpiga.strategies import noise
+from mpiga.strategies import contests, noise
 from mpiga.strategies.strategy import Strategy
-from mpiga.table import Array, Table, row_bytes, take
+from mpiga.streams import stream
+from mpiga.table import Array, Table, row_bytes, size, take
 
 
 @dataclass(frozen=True)
@@ -21,17 +24,32 @@ class Search:
     strategy: Strategy
     genome: Genome
     goal: Goal
-    noisy: bool
+    sampling: Sampling
     start: Array  # the genomes that the user gave for the first generation
+
+    def keys(self, designs: Table) -> list[bytes]:
+        """A 128-bit hash of each design, whose genome is packed, and of its context."""
+        columns = [self.genome.canonical(designs["genome"])]
+        if self.sampling.opponents:
+            columns.append(self.genome.canonical(designs["opponent"]))
+        if self.sampling.dynamic:
+            columns.append(designs["generation"][:, None])
+        whole = (
+            np.hstack([column.view(np.uint8) for column in columns]) if columns[1:] else columns[0]
+        )
+        return list(map(xxh3_128_digest, row_bytes(whole)))
+
+    def job(self, keys: Array, designs: Table) -> Job:
+        told = {"generation": self.sampling.dynamic, "opponent": self.sampling.opponents}
+        return Job(keys, designs["genome"], {name: designs[name] for name in told if told[name]})
 
 
 class Request(NamedTuple):
-    keys: list[bytes]  # a 128-bit hash of each design and its sample number
-    designs: Table  # genome (packed), parents, operation, and sample if noisy
+    keys: list[bytes]
+    designs: Table  # genome (packed), parents, operation, and any sample, generation or opponent
 
 
-def keys_of(packed: Array) -> list[bytes]:
-    return list(map(xxh3_128_digest, row_bytes(packed)))
+Scoring = Generator[Request, tuple[Array, Array], Table]
 
 
 class Step:
@@ -90,28 +108,36 @@ class Step:
     def _run(self) -> Generator[Request, tuple[Array, Array], None]:
         strategy = self.search.strategy
         if self.generation:
-            asking = strategy.step(self.parents, self.generation)
+            asking = strategy.advance(self.parents, self.generation)
         else:
             asking = strategy.start(self.search.start)
         try:
             designs = next(asking)
             for number in itertools.count():
                 if number == len(self.asked):
-                    self.asked.append(designs)
+                    self.asked.append(
+                        {name: designs[name] for name in ("genome", "parents", "operation")}
+                    )
                 designs = self.asked[number]
                 scores = yield from self._score(designs)
                 designs = asking.send({"genome": designs["genome"]} | scores)
         except StopIteration as end:
             self.survivors = end.value
 
-    def _score(self, designs: Table) -> Generator[Request, tuple[Array, Array], Table]:
-        goal, tally = self.search.goal, self._tally
-        designs = designs | {"genome": self.search.genome.pack(designs["genome"])}
-        keys = keys_of(designs["genome"])
-        if not self.search.noisy:
-            ids, values = yield Request(keys, designs)
-            return {"id": ids} | goal.judge(values)
+    def _score(self, designs: Table) -> Scoring:
+        search = self.search
+        designs = designs | {"genome": search.genome.pack(designs["genome"])}
+        if search.sampling.dynamic:
+            designs["generation"] = np.full(size(designs), self.generation, np.int32)
+        if search.sampling.noisy:
+            return (yield from self._sample(designs))
+        if search.sampling.opponents:
+            return (yield from self._play(designs, search.sampling.opponents))
+        ids, values = yield Request(search.keys(designs), designs)
+        return {"id": ids} | search.goal.judge(values)
 
+    def _sample(self, designs: Table) -> Scoring:
+        goal, tally, keys = self.search.goal, self._tally, self.search.keys(designs)
         latest: dict[bytes, int] = {}
         for planner in (noise.plan_samples, noise.plan_confirmation):
             if plan := planner(keys, tally, goal):
@@ -123,7 +149,22 @@ class Step:
                 sampled = [keys[row] for row in rows]
                 noise.add_samples(sampled, values, tally)
                 latest.update(zip(sampled, ids, strict=True))
-        return {
+        means = noise.means(keys, tally, goal)
+        return goal.judge(means) | {
             "id": np.array([latest[key] for key in keys]),
             "samples": np.array([tally[key].scored for key in keys]),
-        } | goal.judge(noise.means(keys, tally, goal))
+            "means": means,
+        }
+
+    def _play(self, designs: Table, opponents: int | str) -> Scoring:
+        """Each game is an evaluation. A design goes by the id of its earliest."""
+        rng = stream(self.search.strategy.breeder.seed, self.generation, len(self._told), "games")
+        against = contests.pairings(size(designs), opponents, rng)
+        games = take(designs, np.arange(size(designs)).repeat(against.shape[1]))
+        games["opponent"] = designs["genome"][against.ravel()]
+        ids, values = yield Request(self.search.keys(games), games)
+        means = contests.mean_results(values.reshape(*against.shape, -1))
+        return self.search.goal.judge(means) | {
+            "id": ids.reshape(against.shape).min(axis=1),
+            "means": means,
+        }

@@ -20,9 +20,16 @@ class Library:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.digests: dict[str, str] = {}  # by a name that stays when the run's folder moves
+        self._found: dict[str | int, Code] = {}
 
     def find(self, reference: Any, where: str) -> Code:
         """The function that `"file.py:name"` or `"package.module:name"` names, or a callable."""
+        key = reference if isinstance(reference, str) else id(reference)
+        if key not in self._found:  # a schedule asks again, and the file may be edited by then
+            self._found[key] = self._find(reference, where)
+        return self._found[key]
+
+    def _find(self, reference: Any, where: str) -> Code:
         if callable(reference):
             from mpiga.usercode.fingerprint import fingerprint
 

@@ -1,0 +1,18 @@
+"""What a design's score depends on, beside the design."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta
+
+Opponents = Annotated[int, Meta(ge=1)] | Literal["all"]
+
+
+class Sampling(NamedTuple):
+    noisy: bool = False  # on chance
+    dynamic: bool = False  # on the generation
+    opponents: int | str | None = None  # on who else is there
+
+    @property
+    def rescore(self) -> bool:
+        """Whether a score goes out of date."""
+        return any(self)

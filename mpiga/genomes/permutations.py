@@ -1,0 +1,26 @@
+"""An order of things."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from mpiga.errors import BadInput
+from mpiga.genomes.genes import Structure
+from mpiga.table import Array
+
+
+class Permutation(Structure):
+    def sample(self, count: int, rng: Generator) -> Array:
+        return rng.random((count, self.width)).argsort(axis=1)
+
+    def valid(self, columns: Array) -> bool:
+        return bool((np.sort(columns, axis=1) == np.arange(self.width)).all())
+
+    def encode(self, value: Any, name: str) -> Array:
+        row = super().encode(value, name)
+        for absent in np.setdiff1d(np.arange(self.width), row):
+            raise BadInput(
+                f"{name} lacks {absent}, but must hold each of 0 to {self.width - 1} once."
+            )
+        return row

@@ -1,0 +1,48 @@
+"""How unlike two designs are, from 0 to 1: the mean over their genes.
+
+A number counts for the share of its range that lies between them, and any other gene for 1 if it
+differs.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mpiga.genomes.genome import Genome
+from mpiga.table import Array
+
+
+def distances(genome: Genome, these: Array, those: Array) -> Array:
+    """Row against row."""
+    numbers = abs(_scaled(genome, these) - _scaled(genome, those)).sum(axis=1)
+    return (numbers + (these != those)[:, ~genome.ordered].sum(axis=1)) / genome.length
+
+
+def all_distances(genome: Genome, these: Array, those: Array) -> Array:
+    """Each of `these`, one a row, against each of `those`."""
+    from scipy.spatial.distance import cdist
+
+    total = np.zeros((len(these), len(those)))
+    if genome.ordered.any():
+        total += cdist(_scaled(genome, these), _scaled(genome, those), "cityblock")
+    if (others := ~genome.ordered).any():
+        total += cdist(these[:, others], those[:, others], "hamming") * others.sum()
+    return total / genome.length
+
+
+def blocks_of_distances(genome: Genome, rows: Array) -> Iterator[Array]:
+    """All rows against all, a few megabytes at a time."""
+    step = max(1, 1_000_000 // len(rows))
+    for start in range(0, len(rows), step):
+        yield all_distances(genome, rows[start : start + step], rows)
+
+
+def diversity(genome: Genome, rows: Array) -> float:
+    """The mean distance between designs, from each one's to the next few."""
+    shifts = range(1, min(len(rows), 5))
+    each = [distances(genome, rows, np.roll(rows, shift, axis=0)).mean() for shift in shifts]
+    return float(np.mean(each or 0))
+
+
+def _scaled(genome: Genome, rows: Array) -> Array:
+    return (genome.to_axis(rows) / np.where(genome.span > 0, genome.span, 1))[:, genome.ordered]

@@ -1,0 +1,51 @@
+"""Reshape merit, the positive weight that grows with fitness, before selection reads it."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from mpiga.genomes.genome import Genome
+from mpiga.operators.distance import blocks_of_distances
+from mpiga.options import Positive
+from mpiga.table import Array
+
+
+def linear(merit: Array, *, best: Annotated[float, Meta(gt=1)] = 2.0) -> Array:
+    """Keep the mean and give the best `best` times it, or less if the worst would fall below 0."""
+    mean, above, below = merit.mean(), merit.max() - merit.mean(), merit.mean() - merit.min()
+    if not (above > 0 and below > 0):
+        return merit
+    return np.maximum(1 + (merit - mean) * min((best - 1) / above, 1 / below), 0)
+
+
+def power(merit: Array, *, exponent: Positive = 2.0) -> Array:
+    return (merit / merit.max()) ** exponent
+
+
+def sigma(merit: Array, *, deviations: Positive = 2.0) -> Array:
+    """1 at the mean, and 1 more for each so many standard deviations above it; 0.1 at the least."""
+    return np.maximum(1 + (merit - merit.mean()) / (deviations * merit.std() or 1), 0.1)
+
+
+def niche_counts(genomes: Array, genome: Genome, radius: float) -> Array:
+    """Goldberg and Richardson's: each design within `radius` counts, the nearer the more."""
+    blocks = blocks_of_distances(genome, genomes)
+    return np.concatenate([np.maximum(1 - block / radius, 0).sum(axis=1) for block in blocks])
+
+
+def surprises(population: dict[str, Array], genome: Genome) -> Array:
+    """How far each fitness is from that of the three nearest other designs, from 0 to 1."""
+    fitness, estimates = population["objectives"][:, 0], []
+    fitness = fitness / (abs(fitness).max() or 1)
+    for block in blocks_of_distances(genome, population["genome"]):
+        block[block == 0] = np.inf
+        nearest = block.argsort(axis=1, kind="stable")[:, :3]
+        weights = 1 / np.take_along_axis(block, nearest, axis=1) + 1e-300
+        estimates.append((weights * fitness[nearest]).sum(axis=1) / weights.sum(axis=1))
+    surprise = abs(fitness - np.concatenate(estimates))
+    return surprise / (surprise + surprise.mean() + 1e-300)
+
+
+SCALINGS: dict[str, Callable[..., Array]] = {"linear": linear, "power": power, "sigma": sigma}
