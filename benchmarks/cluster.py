@@ -3,7 +3,6 @@
 With no argument it runs every part, which takes about half an hour.
 """
 
-import argparse
 import json
 import os
 import subprocess
@@ -18,6 +17,7 @@ import numpy as np
 import mpiga
 from benchmarks import timeline
 from benchmarks.cases import CASES, Case, calls_for_each_evaluation, ideal_seconds, seconds
+from benchmarks.parts import main
 from mpiga.table import concat
 
 _JOB = "import json, sys, mpiga; mpiga.run(json.loads(sys.argv[1]), progress=False)"
@@ -124,16 +124,5 @@ def overheads(seeds: int) -> None:
     print(f"Empty calls a second on 2 ranks: {rate:,.0f}; mpi4py.futures: {theirs:,.0f}")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (ideal, peers, propulate, overheads)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts)
-    parser.add_argument("--seeds", type=int, default=3)
-    given = parser.parse_args()
-    for name in [given.part] if given.part else parts:
-        parts[name](given.seeds)
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, ideal, peers, propulate, overheads, seeds=3)

@@ -1,6 +1,5 @@
 """Several goals: the published convergence and spread, and hypervolume beside pymoo."""
 
-import argparse
 from typing import Any
 
 import moocore
@@ -12,6 +11,7 @@ from pymoo.optimize import minimize
 from pymoo.util.ref_dirs import get_reference_directions
 
 import mpiga
+from benchmarks.parts import main
 from benchmarks.published import runs
 from mpiga.fitness.builtin import PROBLEMS
 from mpiga.fitness.goal import read_goal
@@ -124,16 +124,5 @@ def beside_pymoo(seeds: int) -> None:
         )
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (published, beside_pymoo)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts)
-    parser.add_argument("--seeds", type=int, default=10)
-    given = parser.parse_args()
-    for name in [given.part] if given.part else parts:
-        parts[name](given.seeds)
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, published, beside_pymoo, seeds=10)
