@@ -48,9 +48,13 @@ class Signals:
     def by_keyboard(self) -> bool:
         return self.received == signal.SIGINT
 
+    @property
+    def interruption(self) -> Interrupted | None:
+        return Interrupted(f"stopped by {self.received.name}.") if self.received else None
+
     def check(self) -> None:
-        if self.received:
-            raise Interrupted(f"stopped by {self.received.name}.")
+        if error := self.interruption:
+            raise error
 
     def _note(self, number: int, frame: FrameType | None) -> None:
         self.received = signal.Signals(number)

@@ -23,6 +23,7 @@ def read(tmp_path, data, **how):
         (b"dose = 3.78-101", 3.78e-101),
         (b"dose:-.5E+01\r\n", -5),
         (b"dose 1\r\n\xb5 dose (\xb5Sv) 2.5 +- 0.1\r\n", 2.5),
+        ("dose: \x1b[32m\u22121.5\x1b[0m".encode(), -1.5),
         (b"dose [Sv/cm2] ..... 7.", 7),
         (b"dose\n----\n  4.5  0.1\n", 4.5),
     ],
@@ -42,6 +43,8 @@ def test_the_number_after_a_text(tmp_path, data, value):
         b"",
         b"dose 1.5E+",
         b"dose 1,5",
+        b"dose NA +/- 0.02",
+        b"dose 0.15E 03",
     ],
 )
 def test_a_missing_number_is_never_the_next_one(tmp_path, data):
@@ -51,6 +54,7 @@ def test_a_missing_number_is_never_the_next_one(tmp_path, data):
 
 def test_patterns_keys_last_lines_and_missing_files(tmp_path):
     assert read(tmp_path, b"k=1 k=2d0 j=3", pattern=r"k=(\S+)") == 2
+    assert read(tmp_path, b"k 1\r\n", pattern=r"k (\d)$") == 1
     assert read(tmp_path, b'{"a": {"b": [1, 2.5]}}', key="a.b.1") == 2.5
     assert read(tmp_path, b"step 1\n 42 \n\n") == 42
     with pytest.raises(CallFailed, match="did not write other"):
@@ -82,5 +86,5 @@ def test_a_field_is_filled_or_fails():
 
 @given(st.text(" \t\n'\"\\$`;&|*?#~(){}aé1-", min_size=1), st.sampled_from(["", "'", '"']))
 def test_the_shell_gets_any_text_as_one_word(text, quote):
-    command = CommandTemplate(f"printf '[%s]' {quote}{{{{ x }}}}{quote}", "command")
+    command = CommandTemplate(f"# don't\nprintf '[%s]' {quote}{{{{ x }}}}{quote}", "command")
     assert subprocess.check_output(command.shell({"x": text}), shell=True).decode() == f"[{text}]"

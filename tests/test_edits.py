@@ -129,12 +129,14 @@ def test_an_edit_while_the_job_runs_does_not_reach_it(project, twin):
     assert history == twin.sphere("if x[0] > 2: return").run().history
 
 
-def test_another_callable_is_noticed(tmp_path):
+@pytest.mark.parametrize("wrap", [float, lambda scale: [scale]])
+def test_another_callable_is_noticed(tmp_path, wrap):
     def run(scale, generations):
+        scale = wrap(scale)
         return mpiga.run(
             {
                 "output": tmp_path / "run.h5",
-                "fitness": {"function": lambda x: scale * x.sum(), "goal": "minimize"},
+                "fitness": {"function": lambda x: (scale * x).sum(), "goal": "minimize"},
                 "genome": {"kind": "bit", "length": 20},
                 "stop": {"generations": generations},
             }
@@ -224,6 +226,7 @@ def test_a_csv_as_spreadsheets_save_it(project, text):
         ),
         ('"start.csv"', CLEAN.replace("lead", "leed"), "row 2: metal is 'leed'. Did you mean lead"),
         ('"start.csv"', CLEAN.replace("1.25", '"1,250"'), "could mean 1.25 or 1250"),
+        ('"start.csv"', CLEAN.replace(",", ";").replace("1.25", "1.250"), "could mean"),
         ('"start.csv"', CLEAN.replace("1.25", "1,25"), "row 2 has more cells than the header"),
         ('"start.csv"', CLEAN.replace("1.25", ""), "row 2: Radius is '', but must be a number"),
         ('"start.csv"', CLEAN.replace("1.25", "nan"), "row 2: Radius is nan"),
@@ -232,7 +235,7 @@ def test_a_csv_as_spreadsheets_save_it(project, text):
         ('"start.csv"', CLEAN + "1,0,0,lead\n" * 2, "has 4 designs, but the population is 3"),
         ('"other.csv"', "", "other.csv does not exist"),
         ('[{ Radius = 1, turns = [0], metal = "lead" }]', "", "row 1: turns has 1 values"),
-        ("[{ Radius = 1, turns = [0, 0] }]", "", "row 1 lacks the gene metal"),
+        ("[{ Radius = 1, turns = [0, 0] }]", "", "row 1: it lacks the gene metal"),
     ],
 )
 def test_a_bad_start_names_its_row_and_gene(project, start, text, words):
@@ -250,3 +253,11 @@ def test_start_reads_back_the_best_of_an_export(project, twin):
     assert "'=1+1" in text
     longer = text + text.splitlines()[1].replace("0.1", "1999.9") + "\n"
     assert started(project, '"start.csv"', longer) == sorted(expected)
+
+
+def test_a_program_in_the_home_folder_is_watched_even_while_it_runs(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.folder))
+    project.write("bin/solve", "#!/bin/sh\nsleep 0.1; echo 1; echo '#' >> $0\n", executable=True)
+    project.settings().edit("run.toml", 'function = "model.py:score"', 'command = "~/bin/solve"')
+    with pytest.raises(mpiga.RunFailed, match="solve was edited while the job ran"):
+        project.run()

@@ -15,6 +15,7 @@ FAULTS = {
     "raise SystemExit(0)": "SystemExit",
     "return float('nan')": "fitness is NaN",
     "return -float('inf')": "fitness is infinite",
+    "import numpy; return numpy.ma.masked": "fitness is NaN",
     "return None": "returned None",
     "return '1.5'": "returned a str",
     "return [1, 2]": "returned a list",
@@ -135,3 +136,18 @@ def test_failed_designs_are_not_tried_again_after_a_resume(project):
     result = project.settings("generations = 8", "retries = 0").run()
     assert len((project.folder / "tries").read_text()) == result.failures
     assert result.saved.state["causes"][0]["count"] == result.failures
+
+
+def test_a_crash_while_the_fitness_loads_ends_the_job(project):
+    printed = (
+        project.sphere()
+        .edit("model.py", "def score", "os.abort()\ndef score")
+        .command(ranks=2, status=1)
+    )
+    assert printed.count("loading the fitness was killed by signal 6") == 1
+
+
+def test_a_fork_that_leaves_the_function_scores_nothing(project, twin):
+    assert outcome(project.sphere("if not os.fork(): raise SystemExit").run()) == outcome(
+        twin.sphere().run()
+    )

@@ -115,7 +115,7 @@ def test_stop_time_counts_all_starts_and_keeps_what_was_scored(project):
     first = project.run()
     assert (first.status, first.generations) == ("finished", 0)
     assert 0 < first.evaluations < 50 and first.best
-    assert project.settings("time = 0.31", population=50).run().evaluations <= first.evaluations + 1
+    assert project.settings("time = 0.2", population=50).run().evaluations == first.evaluations
 
 
 def test_a_second_job_is_refused_while_the_first_lives(project):
@@ -186,3 +186,17 @@ def test_a_seed_is_drawn_once_and_saved(project, twin):
     project.edit("run.toml", "generations = 4", "generations = 6").run()
     twin.sphere(stop="generations = 6", seed=seed).run()
     assert project.outcome() == twin.outcome()
+
+
+def test_the_time_limit_holds_while_no_design_is_new(project):
+    project.write(
+        "run.toml", 'fitness.builtin = { kind = "onemax", length = 2 }\nstop.generations = 1e9'
+    )
+    with pytest.raises(mpiga.Interrupted):
+        project.run(time_limit=0.5)
+
+
+def test_a_missing_journal_is_named(project):
+    kill(project.sphere().hung(4))
+    shutil.rmtree(project.files)
+    assert "run.files has no journal" in project.command()

@@ -184,3 +184,8 @@ def test_mistakes_are_refused_before_anything_runs(project, fitness, words):
     with pytest.raises(mpiga.BadInput, match=words):
         simulator(project.write("plain", "").write("case/a", ""), fitness).run()
     assert not project.files.exists()
+
+
+def test_a_scratch_variable_that_is_not_set_is_named(project):
+    with pytest.raises(mpiga.RunFailed, match=r"uses \$NOWHERE"):
+        simulator(project, 'command = "echo 1"\nscratch = "$NOWHERE/a"').run()

@@ -151,13 +151,12 @@ def _export(given: argparse.Namespace) -> None:
     )
     if not given.output:
         return write_csv(result, sys.stdout, only)
-    if (
-        given.output.suffix.lower() in (".h5", ".toml", ".py")
-        or given.output.resolve() == result.path.resolve()
+    start = result.settings["algorithm"].get("start")
+    own = [result.path, result.path.parent / (start if isinstance(start, str) else "")]
+    if given.output.suffix.lower() in (".h5", ".toml", ".py") or given.output.resolve() in map(
+        Path.resolve, own
     ):
-        raise BadInput(
-            f"{given.output} is no name for a CSV file, and may be one of the run's own."
-        )
+        raise BadInput(f"{given.output} may be one of the run's own files. Choose another name.")
     try:
         with given.output.open("w", encoding="utf-8", newline="") as file:
             write_csv(result, file, only)

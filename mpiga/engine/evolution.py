@@ -78,7 +78,11 @@ class Evolution:
         """Evolve until a limit is met, and name it."""
         record = self.record
         try:
-            while not (reason := stopping.ended_by(self.stop, record, self.elapsed)):
+            # A generation that `time` has cut is taken up again, for what it had scored.
+            while not (
+                reason := stopping.ended_by(self.stop, record, 0 if record.asked else self.elapsed)
+            ):
+                self._mind_the_deadline()
                 step = record.next_step()
                 while request := step.ask():
                     entries = record.ledger.entries(request.keys)
@@ -108,6 +112,8 @@ class Evolution:
             self.look_ahead.begin(step, designs, self._asked)
         job = step.search.job(byte_rows(request.keys).take(rows, axis=0), designs)
         try:
+            if stopping.out_of_time(self.stop, self.elapsed) and ledger.call[self._asked].min() < 0:
+                raise _OutOfTime
             dispatcher.score(self._asked, job, self.look_ahead)
         except _OutOfTime:
             scored = (~np.isnan(ledger.values(self._asked)[:, 0])).nonzero()[0]
@@ -118,11 +124,15 @@ class Evolution:
 
     def _tick(self) -> None:
         SIGNALS.check()
-        if self.dispatcher.missing and stopping.out_of_time(self.stop, self.elapsed):
-            raise _OutOfTime
-        if self.dispatcher.missing and self.pool.now() >= self.dispatcher.deadline:
-            raise Interrupted("stopped at this job's time limit.")
+        if self.dispatcher.missing:
+            if stopping.out_of_time(self.stop, self.elapsed):
+                raise _OutOfTime
+            self._mind_the_deadline()
         self._chores()
+
+    def _mind_the_deadline(self) -> None:
+        if self.pool.now() >= self.dispatcher.deadline:
+            raise Interrupted("stopped at this job's time limit.")
 
     def _chores(self) -> None:
         SIGNALS.check()

@@ -44,11 +44,15 @@ def prune(folder: Path, keep: str, record: Record, waiting: set[int], last: bool
             stays = (
                 number in failed_ids if failed else number in wanted or (keep == "all" and scored)
             )
-        elif last or failed:
+        elif failed or (last and ledger.call[entry] < 0):
             stays = not last and room > 0
         else:
-            stays = True
-            if ledger.call[entry] >= 0 and not record.leaders.of_population:
+            stays = True  # even at the end, since a raised limit may use a finished guess
+            if (
+                keep == "best"
+                and ledger.call[entry] >= 0
+                and (last or not record.leaders.of_population)
+            ):
                 open_calls[path] = entry
         if not stays:
             shutil.rmtree(path, ignore_errors=True)

@@ -73,6 +73,11 @@ def _evolve(
 ) -> None:
     def pulse(elapsed: float, slow: list[dict[str, Any]]) -> None:
         lock.check()
+        if name := opening.settings.library.edited_program():
+            raise RunFailed(
+                f"{name} was edited while the job ran, so its scores would be mixed. If they "
+                "still hold, go on with --keep-scores."
+            )
         lock.status |= {"elapsed": elapsed, "slow": slow, "calls": record.ledger.calls}
 
     record = begin(opening, paths, progress)

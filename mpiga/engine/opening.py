@@ -85,6 +85,10 @@ def begin(opening: Opening, paths: RunPaths, progress: Progress) -> Record:
     shutil.rmtree(paths.folder / SCRATCH, ignore_errors=True)
     (paths.folder / "writing").unlink(missing_ok=True)
     if opening.saved:
+        if not opening.saved.finished and not paths.journals():
+            progress.say(
+                f"{shown(paths.folder)} has no journal, so the latest calls may run again."
+            )
         record.resume(opening.saved)
         if lost := record.checkpoint.damaged_records:
             progress.say(f"The journal is damaged in {lost} place(s). Those calls will run again.")

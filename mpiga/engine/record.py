@@ -150,7 +150,7 @@ class Record:
             "usage": self.usage.summary(),
             "causes": self.causes.summary(),
             "written": self.settings.written,
-            "digests": self.settings.digests,
+            "digests": self.settings.library.digests,
             "successes": self.ledger.successes,
         }
         return Head(self.settings.resolved, _VERSIONS, state, tables, unsettled)

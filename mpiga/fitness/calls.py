@@ -1,6 +1,6 @@
 """What scoring knows of a fitness: it takes a job, and gives the outcome of each call."""
 
-import os
+import resource
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -119,5 +119,5 @@ class Fitness(ABC):
 
 
 def _cpu_time() -> float:
-    times = os.times()
-    return times.user + times.system + times.children_user + times.children_system
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime

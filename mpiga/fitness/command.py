@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpiga.errors import DISK_FULL, cannot_write
+from mpiga.errors import DISK_FULL, RunFailed, cannot_write
 from mpiga.fitness.calls import CallFailed, Fitness, Job
 from mpiga.fitness.goal import outdone
 from mpiga.fitness.outputs import STDERR, STDOUT, Output, contents, tail
@@ -76,7 +77,14 @@ class Command(Fitness):
             self._folder(b"").rmdir()
 
     def _folder(self, key: bytes) -> Path:
-        return self.names["here"] / Path(os.path.expandvars(self.scratch)).expanduser() / key.hex()
+        scratch = os.path.expanduser(os.path.expandvars(self.scratch))
+        if (
+            not scratch.startswith(str(self.kept.parent))
+            and key
+            and (unset := re.match(r".*?(\$\{?\w+)", scratch))
+        ):
+            raise RunFailed(f"fitness.scratch uses {unset[1]}, which is not set on this node.")
+        return self.names["here"] / scratch / key.hex()
 
     def _files(self) -> list[str]:
         return [*(output.file for output in self.outputs.values() if output.file), STDOUT, STDERR]
@@ -91,7 +99,9 @@ class Command(Fitness):
             folder.mkdir(parents=True)
             for target, source in self.copies.items():
                 if source.is_dir():
-                    shutil.copytree(source, place(target), dirs_exist_ok=True)
+                    shutil.copytree(
+                        source, place(target), ignore_dangling_symlinks=True, dirs_exist_ok=True
+                    )
                 else:
                     shutil.copy(source, place(target))
             for target, source in self.links.items():

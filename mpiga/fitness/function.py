@@ -80,5 +80,7 @@ class Function(Fitness):
     def _numbers(self, value: Any, count: int) -> Any:
         if value is None or isinstance(value, str | bytes) or np.iscomplexobj(value):
             raise TypeError
+        if hasattr(value, "filled"):  # a masked value is no number
+            value = value.astype(float).filled(np.nan)
         numbers = np.array(value, np.float64).reshape(count)
         return numbers if self.vectorized else numbers.item()

@@ -18,13 +18,13 @@ STDOUT, STDERR = "mpiga.stdout", "mpiga.stderr"
 # Fortran writes D for E, and drops the letter when the exponent has three digits.
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][-+]?\d+|[-+]\d{3}(?![\d.]))?"
 _NO_VALUE = (
-    r"\*{2,}|#{3,}|\?{2,}|\b(?:nan[qs]?|inf|infinity|n/a|none|null|undefined|error|failed)\b"
+    r"\*{2,}|#{3,}|\?{2,}|\b(?:nan[qs]?|inf|infinity|n/?a|none|null|undefined|error|failed)\b"
 )
 _FIRST = re.compile(
     rf"(?P<none>{_NO_VALUE}|=\s*[^-+.\d\s=>(\[\"'$])|(?<![\w^/.])(?<![\w^]-){_NUMBER}", re.I
 )
 _ROW = re.compile(rf"\s*{_NUMBER}(?:[\s,;]+{_NUMBER})*\s*")
-_CUT_SHORT = re.compile(r"[eEdD][-+]|[eEdD]?$(?<=[eEdD])|\.?#|\.\d")  # 1.5E+, 1.#INF, 1.2.3
+_CUT_SHORT = re.compile(r"[eEdD][-+]|[ED] \d|[eEdD]?$(?<=[eEdD])|\.?#|\.\d")  # 1.5E+, 1.#INF, 1.2.3
 _WINDOW = 4096
 
 
@@ -49,7 +49,8 @@ def contents(path: Path) -> Iterator[Any]:
 
 
 def _text(data: bytes) -> str:
-    return data.decode(errors="replace")
+    """Without a terminal's colours, whose codes hold digits."""
+    return re.sub(r"\x1b\[[\d;]*m", "", data.decode(errors="replace")).replace("\u2212", "-")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +104,7 @@ class Output:
     @staticmethod
     def _match(data: Any, pattern: str) -> str:
         """The last match's first group, or all of it."""
+        pattern = re.sub(r"(?<!\\)\$$", r"\\r?$", pattern)
         last = deque(re.finditer(pattern.encode(), data, re.MULTILINE), maxlen=1)
         return _text(last[0][min(1, last[0].re.groups)] or b"") if last else ""
 

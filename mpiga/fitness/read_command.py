@@ -162,9 +162,13 @@ def _located(command: str | list[str], inside: list[str], library: Library) -> s
             library.path(name, "fitness.command")
             if not os.access(path, os.X_OK):
                 raise BadInput(f"fitness.command names {name}, which needs: chmod +x {name}")
+        if first and path.is_file():
+            with path.open("rb") as file:
+                if re.match(rb"#!.*\r\n", file.read(200)):
+                    raise BadInput(f"fitness.command names {name}, which has Windows line ends.")
         runs = path.is_file() and (os.access(path, os.X_OK) or path.suffix.lower() in _SCRIPTS)
         if runs:
-            library.watch_script(os.path.normpath(name), path)
+            library.watch_program(os.path.normpath(name), path)
         return runs
 
     def rewrite(match: re.Match[str]) -> str:
@@ -177,11 +181,13 @@ def _located(command: str | list[str], inside: list[str], library: Library) -> s
     for name in _AT_HERE.findall(command if isinstance(command, str) else " ".join(command)):
         beside(name, first=False)
     for word in words:
-        found = None if word.startswith(".") else shutil.which(word)
+        word = os.path.expanduser(os.path.expandvars(word))
+        relative = word.startswith(".") or ("/" in word and not word.startswith("/"))
+        found = None if relative else shutil.which(word)
         found = found or (word if word.startswith("/") and word.endswith(_SCRIPTS) else None)
         ours = found and not found.startswith(_SYSTEM) and not _LAUNCHERS.fullmatch(Path(word).name)
-        if found and ours and found != sys.executable:
-            library.watch_script(Path(word).name, Path(found))
+        if found and ours and found != sys.executable and os.path.isfile(found):
+            library.watch_program(Path(word).name, Path(found))
     if isinstance(command, str):
         return _BESIDE.sub(rewrite, command.strip())
     return [

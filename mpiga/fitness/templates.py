@@ -96,7 +96,11 @@ class CommandTemplate(Template):
     def shell(self, names: Mapping[str, Any]) -> str:
         """A shell command in which each value is only text, whatever quotes stand around it."""
         line, quote, texts = "", "", set(_words(list(names.values())))
+        comment = False
         for token in re.findall("\0\\d+\0|\\\\[^\0']|.", self._render(names), re.DOTALL):
+            starts = token == "#" and not quote and line[-1:] in " \t\n;"
+            if comment := (comment or starts) and not token.endswith("\n"):
+                continue
             if hole := _HOLE.fullmatch(token):
                 token = _quoted(self._filled[int(hole[1])], quote, texts)
             elif token in "'\"" and quote in ("", token):

@@ -103,7 +103,11 @@ def _serve(descriptor: int) -> None:
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     rank = Connection(descriptor)
 
+    pid = os.getpid()
+
     def send(message: object) -> None:
+        if os.getpid() != pid:  # a fork of the user's, which has left the function
+            os._exit(0)
         rank.send_bytes(pickle.dumps(message))
 
     with contextlib.suppress(EOFError, ConnectionError):

@@ -53,7 +53,7 @@ class LookAhead:
 
     def _could_pay(self) -> bool:
         pace, pool = self.dispatcher.pace, self.dispatcher.pool
-        contended = pool.crowding > 1 and pace.cpu_share * pool.crowding > 0.75
+        contended = pool.crowding > 1 and pace.cpu_share * pool.crowding > 0.4
         return pace.mean >= WORTHWHILE and not contended
 
     def _long_wait_ahead(self) -> bool:

@@ -180,7 +180,9 @@ class Supervised:
             )
             if not status or self._loading_time is None:
                 what = "loading the fitness" if status else "supervising the calls"
-                return self._finish(RunFailed(f"the process that was {what} {cause}."))
+                self._watched = select.poll()  # there is no child now, and nothing to wait for
+                error = RunFailed(f"the process that was {what} {cause}.")
+                return self._finish(SIGNALS.interruption or error)
             failure = UNFINISHED if SIGNALS.received else Failure(f"the function's process {cause}")
         row = sum(outcome.designs for outcome in self._outcomes)
         if self._job and row < len(self._job.keys):

@@ -34,7 +34,11 @@ def score_edits(settings: Settings, saved: Saved) -> list[str]:
     before, now = saved.settings["fitness"], settings.resolved["fitness"]
     keys = [f"fitness.{name}" for name in _SCORES if before.get(name) != now.get(name)]
     digests = saved.state["digests"]
-    files = [n for n in digests | settings.digests if digests.get(n) != settings.digests.get(n)]
+    files = [
+        n
+        for n in digests | settings.library.digests
+        if digests.get(n) != settings.library.digests.get(n)
+    ]
     return list(dict.fromkeys(keys + sorted(files, key=lambda name: name not in digests)))
 
 

@@ -40,7 +40,7 @@ class Settings(NamedTuple):
     stop: Stop
     written: Options  # as the user wrote them
     resolved: Options  # with every default filled in
-    digests: dict[str, str]  # of the user's files
+    library: Library
 
 
 def read_settings(given: Given, saved: Saved | None = None) -> Settings:
@@ -79,7 +79,7 @@ def _read(given: Given, saved: Saved | None) -> Settings:
     start = read_start(algorithm.get("start"), scoring, strategy.population, library, kept)
     search = Search(strategy, genome, goal, scoring.sampling, start)
     return Settings(
-        search, scoring.fitness, scoring.policy, stop, written, _storable(resolved), library.digests
+        search, scoring.fitness, scoring.policy, stop, written, _storable(resolved), library
     )
 
 

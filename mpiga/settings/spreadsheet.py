@@ -116,11 +116,12 @@ def _value(text: str, genes: Genes, separator: str, where: str) -> Any:
         for same in (str, _fold):
             if len(found := [v for v in genes.values if same(cell(v)) == same(text)]) == 1:
                 return found[0]
-    elif (
-        number is not None
-        and separator != ";"
-        and re.fullmatch(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*", text)
-    ):
-        thousands = text.replace(",", "").strip()
-        raise BadInput(f"{where} is {text}, which could mean {number:g} or {thousands}.")
+    mark = "." if separator == ";" else ","
+    if number and re.fullmatch(rf"\s*[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*", text):
+        thousands = round(1000 * number)
+        if (
+            genes.kind not in ("integer", "real")
+            or genes.low.min() <= thousands <= genes.high.max()
+        ):
+            raise BadInput(f"{where} is {text}, which could mean {number:g} or {thousands}.")
     return text if number is None else number

@@ -4,8 +4,10 @@ import contextlib
 import dis
 import functools
 import inspect
+import sys
 from collections.abc import Iterator
-from types import CodeType, FunctionType, MethodType
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,16 +20,24 @@ def fingerprint(function: Any) -> str:
 
 
 def _facts(value: Any, seen: set[int]) -> Iterator[str]:
-    """Lists, dicts and whatever the code rebinds are left out: they are logs and counters."""
     if isinstance(value, int | float | str | np.generic):
         yield repr(value)
     elif isinstance(value, np.ndarray) and value.dtype != object:
         yield xxh3_128_hexdigest(value.tobytes())
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _facts(item, seen)
+    elif isinstance(value, tuple | list | dict) and id(value) not in seen:
+        inner = seen if isinstance(value, tuple) else seen | {id(value)}
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _facts(item, inner)
+    elif isinstance(value, ModuleType):
+        file = Path(getattr(value, "__file__", None) or "")
+        installed = (
+            "-packages" in str(file) or value.__name__.split(".")[0] in sys.stdlib_module_names
+        )
+        if file.suffix == ".py" and not installed and file.is_file():
+            yield xxh3_128_hexdigest(file.read_bytes())
     elif isinstance(value, functools.partial):
-        yield from _facts((value.func, value.args, *value.keywords.items()), seen)
+        given = _unchanging(value.func, [*value.args, *value.keywords.values()])
+        yield from _facts((value.func, *value.keywords, *given), seen)
     elif isinstance(value, MethodType):
         state = getattr(value.__self__, "__dict__", {})
         yield from _facts((value.__func__, *_read_only(value.__func__, state)), seen)
@@ -44,28 +54,46 @@ def _function_facts(function: FunctionType, seen: set[int]) -> Iterator[str]:
     yield function.__name__
     if "-packages" in function.__code__.co_filename:
         return
-    for code in _codes(function.__code__):
+    for code in _codes(function):
         yield code.co_code.hex()
         yield from _facts((code.co_names, code.co_consts), seen)
     captured = dict(function.__globals__)
     with contextlib.suppress(ValueError):  # a cell that is still empty
         captured |= inspect.getclosurevars(function).nonlocals
-    defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).items())
+    defaults = _unchanging(
+        function, [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    )
     yield from _facts((defaults, *_read_only(function, captured)), seen)
 
 
 def _read_only(function: Any, namespace: dict[str, Any]) -> list[Any]:
-    """The values of `namespace` that a function names and never rebinds."""
-    codes = list(_codes(function.__code__)) if hasattr(function, "__code__") else []
-    named = {name for code in codes for name in code.co_names + code.co_freevars}
+    """The values of `namespace` that a function names and never changes, as it would a counter."""
+    named = {name for code in _codes(function) for name in code.co_names + code.co_freevars}
     rebinding = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
-    steps = (step for code in codes for step in dis.get_instructions(code))
-    rebound = {step.argval for step in steps if step.opname in rebinding}
-    return [namespace[name] for name in sorted((named - rebound) & namespace.keys())]
+    rebound = {step.argval for step in _steps(function) if step.opname in rebinding}
+    return _unchanging(
+        function, [namespace[n] for n in sorted((named - rebound) & namespace.keys())]
+    )
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
+def _unchanging(function: Any, values: list[Any]) -> list[Any]:
+    """If the function adds to any list or dict, each of them may be a log."""
+    adding = ("append", "extend", "insert", "setdefault", "update", "pop")
+    logs = any(
+        step.opname == "STORE_SUBSCR" or step.argval in adding
+        for step in _steps(function)
+        if step.opname != "LOAD_CONST"
+    )
+    return [value for value in values if not (logs and isinstance(value, list | dict))]
+
+
+def _steps(function: Any) -> Iterator[dis.Instruction]:
+    return (step for code in _codes(function) for step in dis.get_instructions(code))
+
+
+def _codes(function: Any) -> Iterator[CodeType]:
+    code = getattr(function, "__code__", function)
+    if isinstance(code, CodeType):
+        yield code
+        for constant in code.co_consts:
             yield from _codes(constant)

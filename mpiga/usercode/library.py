@@ -20,6 +20,7 @@ class Library:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.digests: dict[str, str] = {}  # by a name that stays when the run's folder moves
+        self._programs: dict[Path, tuple[str, int]] = {}
         self._found: dict[str | int, Code] = {}
 
     def find(self, reference: Any, where: str) -> Code:
@@ -62,7 +63,7 @@ class Library:
 
     def path(self, name: str, where: str) -> Path:
         """A file or folder that the run file names, and that must exist."""
-        path = Path(os.path.abspath(self.folder / Path(name).expanduser()))
+        path = Path(os.path.abspath(self.folder / os.path.expanduser(name)))
         if not path.exists():
             raise BadInput(f"{where} names {name}, but {path} does not exist.")
         return path
@@ -76,8 +77,22 @@ class Library:
                 ):
                     self.watch(f"{name.rstrip('/')}/{entry.name}", entry)
         elif path.is_file():
-            with path.open("rb") as file:
-                self.digests[name] = hashlib.file_digest(file, xxh3_128).hexdigest()
+            self.digests[name] = _digest(path)
+
+    def watch_program(self, name: str, path: Path) -> None:
+        """A job cannot keep its own copy of a program, so `edited_program` minds it."""
+        self._programs[path] = name, path.stat().st_mtime_ns
+        self.watch_script(name, path)
+
+    def edited_program(self) -> str | None:
+        """One whose contents have changed since the job began."""
+        for path, (name, stamp) in self._programs.items():
+            with contextlib.suppress(OSError):  # its calls fail, which is noticed as well
+                if (now := path.stat().st_mtime_ns) != stamp:
+                    if _digest(path) != self.digests[name]:
+                        return name
+                    self._programs[path] = name, now
+        return None
 
     def watch_script(self, name: str, path: Path) -> None:
         """Note a program and, if it is Python, the modules beside it that it imports."""
@@ -86,6 +101,11 @@ class Library:
             for module, _ in sources.collect(path.stem, path, path.parent).values():
                 if module != path:
                     self.watch(os.path.relpath(module, path.parent), module)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxh3_128).hexdigest()
 
 
 def _hooked_module(name: str, where: str) -> Path:
