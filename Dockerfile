@@ -12,11 +12,11 @@ COPY pyproject.toml README.md /src/
 COPY mpiga /src/mpiga
 RUN python3 -m venv /opt/mpiga \
     && /opt/mpiga/bin/pip install --no-cache-dir /src \
-    && useradd --create-home mpiga \
+    && useradd --uid 1000 --create-home mpiga \
     && install -d -o mpiga /run-here
 
 ENV PATH=/opt/mpiga/bin:$PATH
-USER mpiga
+USER 1000
 WORKDIR /run-here
 COPY --chown=mpiga run.toml .
 CMD ["mpirun", "--oversubscribe", "-n", "4", "python", "-m", "mpiga", "run.toml"]

@@ -62,8 +62,10 @@ def main() -> None:
                 lost, before = lost + len({*before} - {*now}), now
                 if status >= 0:
                     break
+            if status:
+                sys.exit(f"a start failed with status {status}:\n{job.communicate()[1]}")
             repeated += len(before) - len({*before})
-            differing += status != 0 or project.outcome() != unbroken.outcome()
+            differing += project.outcome() != unbroken.outcome()
     print(f"{kills} kills in {runs} runs: every file opened; {lost} journalled results lost,")
     print(f"{repeated} repeated; {differing} runs differ from the unbroken one.")
     sys.exit(bool(lost or repeated or differing))

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from pathlib import Path
@@ -94,6 +95,8 @@ class Project:
         """As a job: under mpirun, or with no ranks as a plain process."""
         launcher = ["mpirun", "-n", str(ranks)] if ranks else []
         launcher += ["--host", hosts] if hosts else []
+        # A killed mpirun leaves a folder there that stops any later one with its process id.
+        variables["TMPDIR"] = tempfile.mkdtemp(dir=self.folder.parent)
         job = subprocess.Popen(
             [*prefix, *launcher, sys.executable, "-m", "mpiga", *(words or ["run.toml"])],
             cwd=self.folder,

@@ -186,8 +186,8 @@ def _usage(state: dict[str, Any], status: dict[str, Any]) -> list[str]:
             dict.fromkeys(str(job["ranks"]) for job in usage["jobs"] if job["end"])
         )
         lines.append(
-            f"{ranks}, busy {usage['busy']:.0%} of the time; {counted(usage['calls'], 'call')} "
-            f"in {duration(state['elapsed'])}"
+            f"{ranks} scoring, busy {usage['busy']:.0%} of the time; "
+            f"{counted(usage['calls'], 'call')} in {duration(state['elapsed'])}"
         )
     if (later := status.get("calls", 0) - usage["calls"]) > 0:
         lines.append(f"{counted(later, 'call')} since the last checkpoint, safe in the journal")

@@ -3,7 +3,7 @@
 import contextlib
 from typing import Any
 
-from mpiga.analysis.summary import shown
+from mpiga.analysis.summary import counted, shown
 from mpiga.engine.evolution import Evolution
 from mpiga.engine.opening import Flags, Opening, begin, open_run, tidy
 from mpiga.engine.progress import Progress
@@ -117,13 +117,10 @@ def _greeting(evolution: Evolution, paths: RunPaths, resumed: bool) -> str:
     population = record.search.strategy.population
     lines = [
         f"{'Resuming' if resumed else 'Starting'} {shown(paths.head)}"
-        + (
-            f" after {len(record.history):,} generations and {record.ledger.calls:,} calls"
-            if resumed
-            else ""
-        )
+        + (f" after {counted(len(record.history), 'generation')}" if resumed else "")
+        + (f" and {counted(record.ledger.calls, 'call')}" if resumed else "")
         + f": seed {record.settings.resolved['seed']}, population {population:,}, "
-        + f"{ranks} call{'s' if ranks > 1 else ''} at a time."
+        + f"{counted(ranks, 'call')} at a time."
     ]
     if evolution.look_ahead:
         extra = "about 30% more" if population > ranks else "several times as many"

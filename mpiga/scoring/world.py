@@ -1,6 +1,8 @@
 """The ranks of this job, and messages between them. Nothing else knows MPI."""
 
+import os
 import sys
+import warnings
 from typing import Any
 
 from mpiga.errors import BadInput
@@ -29,23 +31,31 @@ class World:
 
     def _connect(self, announced: int | None) -> None:
         try:
-            from mpi4py import MPI
+            import mpi4py
+
+            if "mpi4py.MPI" not in sys.modules:  # start MPI only once we know whose it is
+                mpi4py.rc(initialize=False, finalize=True)
+            with warnings.catch_warnings(action="ignore"):  # of a mismatch, on every rank
+                from mpi4py import MPI
         except (ImportError, RuntimeError) as error:
             raise BadInput(
                 f"mpi4py cannot load an MPI library ({str(error).splitlines()[0]}). Load the "
                 "cluster's MPI module, or see the README on installing."
             ) from None
-        self._mpi = MPI
+        self._mpi, library = MPI, MPI.get_vendor()[0]
+        mismatch = BadInput(
+            f"the launcher started {announced} ranks, but each is alone: it does not belong to "
+            f"{library}, which mpi4py loaded. Use that library's own mpirun, or srun --mpi=pmix."
+        )
+        if not MPI.Is_initialized():
+            if library == "MPICH" and "OMPI_COMM_WORLD_SIZE" in os.environ:  # it would abort
+                raise mismatch
+            MPI.Init_thread()
         self.rank, self.size = MPI.COMM_WORLD.rank, MPI.COMM_WORLD.size
         if self.size > 1:
             self._comm = MPI.COMM_WORLD.Dup()  # the user's script may have messages of its own
         elif announced and announced > 1:
-            library = MPI.Get_library_version().splitlines()[0].split(",")[0].strip("\0 ")
-            raise BadInput(
-                f"the launcher started {announced} ranks, but each is alone: it does not belong "
-                f"to the MPI library that mpi4py loaded ({' '.join(library.split())}). Use that "
-                "library's own mpirun, or srun --mpi=pmix."
-            )
+            raise mismatch
 
     def send(self, rank: int, message: Any) -> None:
         """Returns at once. A long message moves on while we look for others, or in `flush`."""

@@ -102,12 +102,10 @@ def write(
             for table, (layout, blocks) in tables.items():
                 if table == "checksums":
                     listing["xxh3"][:] = [checksums[place].intdigest() for place in index]
-                for block in blocks:
+                for batch in _batches(blocks):
                     for name, example in layout.columns.items():
-                        column = column_blocks([block], name)[0]
-                        data = (
-                            np.ascontiguousarray(column, example.dtype).reshape(-1).view(np.uint8)
-                        )
+                        column = np.concatenate(column_blocks(batch, name), dtype=example.dtype)
+                        data = column.reshape(-1).view(np.uint8)
                         checksums[table, name].update(data.data)
                         file.seek(offsets[table, name])
                         offsets[table, name] += file.write(data)
@@ -119,6 +117,18 @@ def write(
         raise cannot_write(path, error) from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _batches(blocks: Iterable[Table]) -> Iterator[list[Table]]:
+    """A generation's rows are often too few to be worth a write."""
+    batch, held = [], 0
+    for block in blocks:
+        batch.append(block)
+        if (held := held + sum(column.nbytes for column in block.values())) > BLOCK // 8:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch
 
 
 def _lay_out(
