@@ -12,10 +12,10 @@ from mpiga.strategies.step import Step
 from mpiga.table import Table, take
 
 # For each future: how far its guesses stray from the likeliest, and the weight of its designs.
-FUTURES = ((0.0, 1.5), (0.7, 1.0))
-UNSCORED = 2  # designs for each rank, after which a future has looked far enough
+FUTURES = ((0.0, 1.3), (0.7, 1.0), (0.7, 1.0), (0.7, 1.0))
+UNSCORED = 1.2  # designs for each rank, after which a future has looked far enough
 REACH = 16  # designs asked for in one future, for each rank or each member of the population
-DISCOUNT = 0.9  # of a design's worth, for each population's worth of designs before it
+DISCOUNT = 0.7  # of a design's worth, for each population's worth of designs before it
 
 
 @dataclass(slots=True)

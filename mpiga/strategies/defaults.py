@@ -46,7 +46,9 @@ def general_defaults(genome: Genome, goal: Goal) -> Options:
 def _for_plain(genome: Genome, goal: Goal) -> tuple[Method, list[Method]]:
     if genome.ordered.any():
         mutation = {"kind": "polynomial", "eta": 20, "rate": min(0.5, 1 / genome.length)}
-        return {"kind": "simulated-binary", "eta": 20 if goal.several else 10}, [mutation]
+        if goal.several:  # a front also needs fine steps, to settle onto its limits
+            return {"kind": "simulated-binary", "eta": 20}, [mutation, mutation | {"eta": 200}]
+        return {"kind": "simulated-binary", "eta": 10}, [mutation]
     if genome.kinds == {
         "grammar"
     }:  # only its first codons count, each in the light of those before
