@@ -6,14 +6,19 @@ from typing import TYPE_CHECKING, Any
 from mpiga.errors import BadInput, Interrupted, MpigaError, RunFailed
 
 if TYPE_CHECKING:
+    from mpiga.analysis.loading import load
     from mpiga.engine.launch import run
-    from mpiga.store.result import Result, load
+    from mpiga.store.result import Result
 
 __version__ = "0.1.0"
 __all__ = ["BadInput", "Interrupted", "MpigaError", "Result", "RunFailed", "load", "run"]
 
 # Every rank and every child imports this file, and most of them never need HDF5.
-_LATE = {"run": "mpiga.engine.launch", "load": "mpiga.store.result", "Result": "mpiga.store.result"}
+_LATE = {
+    "run": "mpiga.engine.launch",
+    "load": "mpiga.analysis.loading",
+    "Result": "mpiga.store.result",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 import mpiga
@@ -19,6 +20,8 @@ from mpiga.analysis.export import write_csv
 
 ROOT = Path(__file__).parent.parent
 REALS = {"kind": "real", "length": 3, "low": -5, "high": 5}
+MUTATE = [{"mutation": {"kind": "gaussian", "rate": 1}}]
+WIDE = {"kind": "real", "length": 8, "low": -50, "high": 50}
 
 # Logs each call that gets to its end. Its speed and its faults are set from outside, so that a
 # test can change them without editing the fitness.
@@ -152,16 +155,29 @@ def finish(job, status=0):
 
 def outcome(result):
     """All of a run that must not depend on ranks, timing or kills."""
-    designs = io.StringIO()
-    write_csv(result, designs)
+    text = io.StringIO()
+    write_csv(result, text)
     return {
         "status": result.status,
-        "designs": designs.getvalue().splitlines(),
+        "designs": text.getvalue().splitlines(),
         "history": result.history,
         "members": [result.generation(n).ids.tolist() for n in range(result.generations)],
         "leaders": [(design.id, design.fitness, design.results) for design in result.leaders],
         "failures": result.failures,
     }
+
+
+def sphere(x):
+    return (x * x).sum()
+
+
+def designs(result):
+    return next(result.blocks("designs"))
+
+
+def children(result, generation=1):
+    """Their ids."""
+    return np.flatnonzero(designs(result)["generation"] == generation)
 
 
 def wait_until(condition, seconds=60):

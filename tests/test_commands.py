@@ -16,12 +16,27 @@ def test_what_init_writes_works(project, kind):
     project.command("init", "--ranks", "32", *kind)
     assert "population = 64" in project.run_file.read_text()
     checked = project.command("check", "run.toml", "--ranks", "48")
-    for part in ("radius = ", "metal = ", "up to 1,920", "33% of the ranks' time"):
+    for part in ("radius = ", "metal = ", "Calls     about 1,", "% of the ranks' time"):
         assert part in checked
     assert not project.output.exists()
     project.edit("run.toml", "generations = 30", "generations = 8")
     assert project.run().best.fitness == pytest.approx(553.6, rel=0.05)
     assert "exists already" in project.command("init", *kind, status=2)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "stop", "calls", "idle"),
+    [
+        ("elites = 0", "generations = 4", 40, 38),
+        ("elites = 0", "evaluations = 7", 7, 38),
+        ('kind = "steady-state"\nchildren = 2\nbrood = 3', "generations = 11", 70, 25),
+    ],
+)
+def test_check_estimates_any_algorithm(project, algorithm, stop, calls, idle):
+    always_new = 'operations = [{ mutation = { kind = "reset", rate = 1 } }]'
+    project.sphere(algorithm=f"{algorithm}\n{always_new}", stop=stop)
+    checked = project.command("check", "run.toml", "--ranks", "8")
+    assert f"about {calls}, " in checked and f" {idle}% of the ranks" in checked
 
 
 def test_check_shows_why_the_call_failed(project):

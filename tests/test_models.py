@@ -1,30 +1,13 @@
-"""Population models, mating, extra scores for a child, schedules, contests and baselines."""
+"""Population models, mating, extra scores for a child, and baselines."""
 
 import numpy as np
 import pytest
-from support import REALS, outcome
+from support import MUTATE, REALS, WIDE, children, designs, outcome, sphere
 
 import mpiga
 from mpiga.fitness.builtin import PROBLEMS
 from mpiga.strategies.read import STRATEGIES
 from mpiga.streams import stream
-
-MUTATE = [{"mutation": {"kind": "gaussian", "rate": 1}}]
-WIDE = {"kind": "real", "length": 8, "low": -50, "high": 50}
-
-
-def sphere(x):
-    return (x * x).sum()
-
-
-def designs(result):
-    return next(result.blocks("designs"))
-
-
-def children(result, generation=1):
-    """Their ids."""
-    return np.flatnonzero(designs(result)["generation"] == generation)
-
 
 EXTRAS = {
     "sharing": {"selection": "stochastic-universal", "scaling": "sigma", "sharing": 0.2},
@@ -33,7 +16,7 @@ EXTRAS = {
         "operations": [{"crossover": "hot-spots", "mutation": "self-adaptive"}],
     },
     "brood": {"brood": 2, "elite_crossover": True, "mating": "distance"},
-    "local search": {"local_search": {"tries": 2, "rounds": 2}},
+    "local search": {"local_search": {"tries": 2, "rounds": 2}, "selection": "roulette"},
     "scouting": {"operations": [{"crossover": "differential", "mutation": "scouting"}]},
     "schedule": {
         "operations": [
@@ -246,80 +229,6 @@ def test_local_search_climbs_from_each_child(run):
         assert (born["parents"][start : start + 3, 0] == 1 + scores[1:start].argmin()).all()
 
 
-@pytest.mark.parametrize("by", ["generation", "fitness", "diversity"])
-def test_a_number_follows_its_schedule(run, by):
-    seen, top = [], {"generation": 10, "fitness": 100, "diversity": 1}[by]
-
-    def halve(genomes, rng, dial):
-        seen.append(dial)
-        return genomes / 2
-
-    mutation = {"kind": halve, "dial": {"by": by, "points": [[0, 0.0], [top, top]]}}
-    result = run(
-        sphere,
-        REALS,
-        {"generations": 5},
-        {
-            "elites": 0,
-            "selection": "random",
-            "population": 500,
-            "operations": [{"mutation": mutation}],
-        },
-    )
-    expected = {
-        "generation": [1, 2, 3, 4],
-        "fitness": [entry["best"] for entry in result.history[:4]],
-        "diversity": [1 / 3, 1 / 6, 1 / 12, 1 / 24],
-    }
-    assert seen == pytest.approx(expected[by], rel=0.06)
-
-
-def test_the_selection_and_the_chances_follow_schedules(run):
-    selection = {"by": "generation", "points": [[0, "random"], [3, "top"]]}
-    operations = [{"chance": {"by": "generation", "points": [[1, 0], [3, 1]]}} | MUTATE[0], *MUTATE]
-    result = run(
-        sphere,
-        WIDE,
-        {"generations": 4},
-        {"selection": selection, "operations": operations, "elites": 0, "population": 400},
-    )
-    born = [children(result, number) for number in (1, 2, 3)]
-    assert [len({*designs(result)["parents"][ids, 0]}) == 1 for ids in born] == [False, False, True]
-    assert [(designs(result)["operation"][ids] == 0).mean() for ids in born] == pytest.approx(
-        [0, 0.5, 1], abs=0.06
-    )
-
-
-def test_a_round_robin_is_the_mean_against_all_others(run):
-    result = run(
-        lambda x, other: x[0] * other[1],
-        stop={"generations": 3},
-        algorithm={"population": 6},
-        opponents="all",
-    )
-    last = result.generation(-1)
-    assert last.fitness == pytest.approx(
-        last.genomes[:, 0] * (last.genomes[:, 1].sum() - last.genomes[:, 1]) / 5
-    )
-    assert result.history[0]["evaluations"] == 30 and result.best.fitness == last.fitness.min()
-
-
-def test_a_dynamic_fitness_is_followed(run):
-    result = run(
-        lambda x, generation: sphere(x - generation / 10), stop={"generations": 31}, dynamic=True
-    )
-    last = result.generation(-1)
-    assert last.fitness == pytest.approx(((last.genomes - 3) ** 2).sum(axis=1))
-    assert result.best.genome == pytest.approx([3, 3, 3], abs=0.4)
-
-
-def test_a_command_is_told_the_generation_and_the_opponent(project):
-    project.settings("generations = 2", "dynamic = true\nopponents = 1", population=2)
-    command = 'command = "echo {{ 100 * generation + opponent[0] }}"'
-    last = project.edit("run.toml", 'function = "model.py:score"', command).run().generation(1)
-    assert last.fitness == pytest.approx(100 + last.genomes[::-1, 0])
-
-
 def test_the_baselines(run):
     def means(**algorithm):
         result = run(sphere, WIDE, {"generations": 300}, algorithm)
@@ -354,6 +263,9 @@ def test_puzzles_by_hand(tmp_path):
     ("algorithm", "words"),
     [
         ({"scaling": "sigma"}, "changes no rank"),
+        ({"mutations": ["reset"]}, "algorithm.mutations is not a setting"),
+        ({"kind": "hill-climbing", "mating": "tags"}, "needs an operation with a crossover"),
+        ({"kind": "random-search", "brood": 2}, "no parents or children"),
         (
             {"kind": "cellular", "grid": [3, 3], "population": 10},
             "9 cells, but the population is 10",

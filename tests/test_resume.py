@@ -149,8 +149,8 @@ def test_a_reader_that_holds_the_file_stops_nothing(project):
 def test_another_cpus_rounding_does_not_lose_the_calls_in_hand(project, monkeypatch):
     """The head holds the designs being scored, so they need not be bred to the last digit again."""
     job = project.sphere(stop="generations = 2").hung(14)
-    job.terminate()
-    finish(job, 75)
+    wait_until(lambda: mpiga.load(project.output).generations)
+    kill(job)
     log = np.log
     monkeypatch.setattr(np, "log", lambda *given, **more: log(*given, **more) * np.float32(1.0001))
     assert project.run().evaluations == len(project.calls())

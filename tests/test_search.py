@@ -5,13 +5,9 @@ import tomllib
 
 import numpy as np
 import pytest
-from support import REALS, ROOT
+from support import REALS, ROOT, sphere
 
 import mpiga
-
-
-def sphere(x):
-    return (x * x).sum()
 
 
 def test_the_shortest_path_of_the_paper(tmp_path):

@@ -5,6 +5,8 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from mpiga.fitness.command import FAILED
+from mpiga.fitness.read_command import KEPT
 from mpiga.operators.breeding import ORIGINS
 from mpiga.operators.pareto import non_dominated
 from mpiga.settings.spreadsheet import cell
@@ -103,7 +105,7 @@ def _notes(
         "parent_2": parents[:, 1].tolist,
         "failure": causes.tolist,
         "folder": lambda: [
-            f"calls/{'failed-' if cause else ''}{key}"
+            f"{KEPT}/{FAILED if cause else ''}{key}"
             for key, cause in zip(result.keys(ids), causes, strict=True)
         ],
     }

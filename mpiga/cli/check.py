@@ -2,13 +2,10 @@
 
 import contextlib
 import dataclasses
-import math
 import shutil
-import textwrap
 
-import numpy as np
-
-from mpiga.analysis.summary import counted, duration, gene_lines, section, shown
+from mpiga.analysis.cost import estimate
+from mpiga.analysis.summary import gene_lines, section
 from mpiga.engine.opening import Flags, open_run
 from mpiga.errors import BadInput, RunFailed
 from mpiga.fitness.calls import Fitness, Job
@@ -22,6 +19,7 @@ from mpiga.signals import SIGNALS
 from mpiga.store.paths import RunPaths
 from mpiga.strategies.step import Step
 from mpiga.table import byte_rows, under
+from mpiga.words import counted, duration, shown
 
 
 def check(file: str, ranks: int) -> None:
@@ -56,10 +54,9 @@ def check(file: str, ranks: int) -> None:
         lines.append("(outside the limits, as a first design may well be)")
     seconds = float(report.calls["end"][0] - report.calls["start"][0])
     print(*section("Results", lines), *section("Time", [duration(seconds)]), sep="\n")
-    done = saved.state["generations"] if saved else 0
-    estimate = _estimate(settings, ranks, seconds, done, saved.rows("designs") if saved else 0)
+    done = (saved.state["generations"], saved.rows("designs")) if saved else (0, 0)
     print(f"On {counted(ranks, 'rank')}, if every call takes that long:")
-    print(*estimate, sep="\n")
+    print(*estimate(settings, ranks, seconds, *done), sep="\n")
 
 
 def _call(fitness: Fitness, job: Job, settings: Settings) -> Report:
@@ -75,35 +72,3 @@ def _call(fitness: Fitness, job: Job, settings: Settings) -> Report:
     if report.error:
         raise report.error
     return report
-
-
-def _estimate(
-    settings: Settings, ranks: int, seconds: float, generations: int, evaluations: int
-) -> list[str]:
-    """For what is left after the saved generations and evaluations. Repeats make it less."""
-    stop, population = settings.stop, settings.search.strategy.population
-    at_once = min(ranks, settings.policy.max_calls or ranks)
-    waves = math.ceil(population / at_once)
-    calls = min(
-        ((stop.generations or math.inf) - generations) * population,
-        (stop.evaluations or math.inf) - evaluations,
-        float(stop.time or math.inf) / (waves * max(seconds, 1e-9)) * population,
-    )
-    span = "" if math.isfinite(calls) else " a generation, until [stop] is met"
-    calls = max(0, round(calls)) if math.isfinite(calls) else population
-    whole, rest = divmod(calls, population)
-    wall = (whole * waves + math.ceil(rest / at_once)) * seconds
-    idle = 1 - population / (waves * ranks)
-    advice = ""
-    if idle > 0.25 and at_once == ranks:
-        advice = f"; a population of {waves * ranks} would use them all"
-    cores = ranks * settings.policy.cores
-    lines = section("Calls", [f"up to {calls:,}{span}"])
-    lines += section(
-        "Wall time", [f"{duration(wall)}{span} ({np.round(wall * cores / 3600, 2):g} core-hours)"]
-    )
-    lines += section("Idle", [f"{idle:.0%} of the ranks' time{advice}"])
-    if settings.policy.look_ahead and at_once > 1:
-        note = "Uneven calls leave more ranks idle. Look-ahead fills that time with extra calls."
-        lines += section("", textwrap.wrap(note, 88))
-    return lines

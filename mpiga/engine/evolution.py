@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from mpiga.analysis.summary import slow_call
 from mpiga.engine import folders, stopping
 from mpiga.engine.progress import Progress, Snapshot
 from mpiga.engine.record import Record
@@ -21,6 +20,7 @@ from mpiga.scoring.pool import Pool
 from mpiga.signals import SIGNALS
 from mpiga.strategies.step import Request, Step
 from mpiga.table import Array, byte_rows, take
+from mpiga.words import slow_call
 
 SAVE_EVERY = 1.0  # seconds, at the most; the journal holds what comes between
 SAVE_CALLS_EVERY = 60.0  # so that `show` is up to date within a long generation
@@ -65,7 +65,8 @@ class Evolution:
         record.usage.begin_job(self.dispatcher.capacity)
         self._began = pool.now() - spent
         self._asked: Array = np.empty(0, int)  # the entries being scored
-        self._saved = (-1, 0)  # generations and calls
+        self._saved_stage: tuple[int, int] | None = None
+        self._saved_calls = 0
         self._saved_at = self._next_save = self._next_chores = self._next_prune = -math.inf
         self._doubt = 0  # the number of the last failed job of a closed generation
         self._named: set[int] = set()
@@ -84,6 +85,7 @@ class Evolution:
             ):
                 self._mind_the_deadline()
                 step = record.next_step()
+                self._chores()
                 while request := step.ask():
                     entries = record.ledger.entries(request.keys)
                     if not self._score(step, request, entries):
@@ -91,7 +93,6 @@ class Evolution:
                     step.tell(record.ledger.id[entries], record.ledger.values(entries))
                 record.close(step)
                 self._doubt = self.dispatcher.failures.last_failure
-                self._chores()
         except _OutOfTime:
             return "time"
         return reason
@@ -100,13 +101,11 @@ class Evolution:
         """Score and adopt the new designs. False if `stop.evaluations` cuts them short."""
         ledger, dispatcher = self.record.ledger, self.dispatcher
         new = ledger.unused(entries)
-        rows = new[
-            : (self.stop.evaluations or len(entries) + ledger.evaluations) - ledger.evaluations
-        ]
+        rows = new[: self.stop.evaluations and self.stop.evaluations - ledger.evaluations]
         if not len(rows):
             return not len(new)
         designs, self._asked = take(request.designs, rows), entries[rows]
-        if self._saved[0] < 0:
+        if not self._saved_stage:  # which also begins the journal
             self.save()
         if self.look_ahead:
             self.look_ahead.begin(step, designs, self._asked)
@@ -145,10 +144,17 @@ class Evolution:
                 self.prune()
                 self._next_prune = now + max(0.5, 20 * (self.pool.now() - now))
             self.record.checkpoint.sync()
-            generations, calls = self._saved
-            stale = self.record.ledger.calls > calls and now > self._saved_at + SAVE_CALLS_EVERY
-            if now >= self._next_save and (len(self.record.history) > generations or stale):
+            stale = (
+                self.record.ledger.calls > self._saved_calls
+                and now > self._saved_at + SAVE_CALLS_EVERY
+            )
+            if now >= self._next_save and (self._stage != self._saved_stage or stale):
                 self.save_if_sure()
+
+    @property
+    def _stage(self) -> tuple[int, int]:
+        """Generations closed, and rounds asked for in the next."""
+        return len(self.record.history), len(self.record.asked)
 
     def save_if_sure(self) -> None:
         """A saved failure is final, so wait for a later call to show that the fitness works."""
@@ -158,10 +164,8 @@ class Evolution:
     def save(self) -> None:
         began = time.monotonic()
         self.record.checkpoint.publish(self.record.head(self.elapsed))
-        self._saved, self._saved_at = (
-            (len(self.record.history), self.record.ledger.calls),
-            self.pool.now(),
-        )
+        self._saved_stage, self._saved_calls = self._stage, self.record.ledger.calls
+        self._saved_at = self.pool.now()
         self._next_save = self._saved_at + max(SAVE_EVERY, 20 * (time.monotonic() - began))
 
     def prune(self, last: bool = False) -> None:

@@ -1,7 +1,9 @@
 """Decide which of a command's call folders stay. Ranks hand in any that might."""
 
 import contextlib
+import itertools
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -23,44 +25,39 @@ def bar(record: Record, keep: str) -> Table | None:
 
 def prune(folder: Path, keep: str, record: Record, waiting: set[int], last: bool) -> None:
     """`waiting` are the ledger entries that the search has asked for and not yet settled."""
-    ledger, settled = record.ledger, record.checkpoint.rows("designs")
     if keep == "none" or (keep == "all" and not last) or not folder.is_dir():
         return
-    best = record.leaders.table
-    wanted = {*best.get("id", np.empty(0)).tolist()}
-    if record.leaders.of_population and not last:  # any of these may lead later
-        wanted.update(record.population.get("id", np.empty(0)).tolist())
+    ledger, settled, best = record.ledger, record.checkpoint.rows("designs"), record.leaders.table
+    undecided = record.leaders.of_population and not last  # any member may lead later
+    wanted = {*(record.population if undecided else best).get("id", np.empty(0)).tolist()}
     failed_ids = set(record.failed_ids if keep == "all" else record.failed_ids[:KEPT_FAILURES])
-    room = KEPT_FAILURES - len(failed_ids)
-    open_calls: dict[Path, int] = {}
-    for path in sorted(folder.iterdir()):
-        failed = path.name.startswith(FAILED)
-        try:
-            entry = ledger.index[bytes.fromhex(path.name.removeprefix(FAILED))]
-        except (KeyError, ValueError):
-            continue  # the user's own, or from a call that a killed job never reported
-        if 0 <= (number := int(ledger.id[entry])) < settled:
-            scored = not np.isnan(ledger.values(np.array([entry]))).any()
-            stays = (
-                number in failed_ids if failed else number in wanted or (keep == "all" and scored)
-            )
-        elif failed or (last and ledger.call[entry] < 0):
-            stays = not last and room > 0
+    contenders: dict[Path, int] = {}
+    for path, entry in _calls(folder, record):
+        number, failed = int(ledger.id[entry]), path.name.startswith(FAILED)
+        if not 0 <= number < settled:
+            # A scored guess stays even at the end, since a raised limit may use it.
+            scored = not failed and ledger.call[entry] >= 0
+            stays = scored or not (last or (failed and len(failed_ids) >= KEPT_FAILURES))
+            if scored and keep == "best" and not undecided:
+                contenders[path] = entry
+        elif failed:
+            stays = number in failed_ids
         else:
-            stays = True  # even at the end, since a raised limit may use a finished guess
-            if (
-                keep == "best"
-                and ledger.call[entry] >= 0
-                and (last or not record.leaders.of_population)
-            ):
-                open_calls[path] = entry
+            stays = number in wanted or (keep == "all" and number not in failed_ids)
         if not stays:
             shutil.rmtree(path, ignore_errors=True)
-    judged = record.search.goal.judge(ledger.values(np.fromiter(open_calls.values(), int)))
-    rivals = take(judged, np.flatnonzero([entry in waiting for entry in open_calls.values()]))
+    judged = record.search.goal.judge(ledger.values(np.fromiter(contenders.values(), int)))
+    rivals = take(judged, np.flatnonzero([entry in waiting for entry in contenders.values()]))
     beaten = outdone(judged, rivals) | (outdone(judged, best) if best else False)
-    for path in np.compress(beaten, np.array(list(open_calls), object)):
+    for path in itertools.compress(contenders, beaten):
         shutil.rmtree(path, ignore_errors=True)
     if last:
         with contextlib.suppress(OSError):
             folder.rmdir()  # if it is empty
+
+
+def _calls(folder: Path, record: Record) -> Iterator[tuple[Path, int]]:
+    """Each folder with its ledger entry. Others are the user's, or a killed job's unreported."""
+    for path in sorted(folder.iterdir()):
+        with contextlib.suppress(KeyError, ValueError):
+            yield path, record.ledger.index[bytes.fromhex(path.name.removeprefix(FAILED))]

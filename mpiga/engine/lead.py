@@ -3,7 +3,6 @@
 import contextlib
 from typing import Any
 
-from mpiga.analysis.summary import counted, shown
 from mpiga.engine.evolution import Evolution
 from mpiga.engine.opening import Flags, Opening, begin, open_run, tidy
 from mpiga.engine.progress import Progress
@@ -13,6 +12,7 @@ from mpiga.scoring.world import World
 from mpiga.settings.file import Given
 from mpiga.store.lock import Lock
 from mpiga.store.paths import RunPaths
+from mpiga.words import counted, shown
 
 
 def lead(world: World, given: Given, flags: Flags, progress: Progress, began: float) -> None:
@@ -123,7 +123,9 @@ def _greeting(evolution: Evolution, paths: RunPaths, resumed: bool) -> str:
         + f"{counted(ranks, 'call')} at a time."
     ]
     if evolution.look_ahead:
-        extra = "about 30% more" if population > ranks else "several times as many"
+        at_a_time = record.settings.resolved["algorithm"].get("children")
+        at_a_time = at_a_time if isinstance(at_a_time, int) else population
+        extra = "about 30% more" if at_a_time > ranks else "several times as many"
         lines.append(
             f"Look-ahead is on: idle ranks score likely future designs, so extra calls may run "
             f"({extra}). The result is the same."

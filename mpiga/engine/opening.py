@@ -4,7 +4,6 @@ import os
 import shutil
 from typing import NamedTuple
 
-from mpiga.analysis.summary import shown
 from mpiga.engine.progress import Progress
 from mpiga.engine.record import Record
 from mpiga.errors import BadInput, RunFailed, cannot_write
@@ -17,6 +16,7 @@ from mpiga.store.hdf import Tables, damaged
 from mpiga.store.journal import replay
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved
+from mpiga.words import shown
 
 
 class Flags(NamedTuple):

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from mpiga.analysis.summary import duration
+from mpiga.words import duration
 
 
 class Snapshot(NamedTuple):

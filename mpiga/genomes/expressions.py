@@ -86,10 +86,8 @@ class Expression:
                 else:
                     stack.append(given[node.name] if node.constant is None else node.constant)
         # A new array of the inputs' shape, even if the tree is a lone constant or variable.
-        answer = np.empty(
-            np.broadcast(0, *(given[name] for name in self.variables)).shape,
-            bool if self.nodes[0].gives == BOOLEAN else float,
-        )
+        shape = np.broadcast_shapes(*(np.shape(given[name]) for name in self.variables))
+        answer = np.empty(shape, bool if self.nodes[0].gives == BOOLEAN else float)
         answer[...] = stack[0]
         return answer[()]
 

@@ -95,7 +95,8 @@ class Dispatcher:
             raise self.failures.nothing_works()
         if self.failures.proven and self.failures.suspect(len(entries)):
             self.missing = 1
-            self.queue.append(Task(np.array([-1]), self.failures.proven, check=True))
+            nobodys = np.array([-1 - self._numbered])  # an entry of its own, for its retries
+            self.queue.append(Task(nobodys, self.failures.proven, check=True))
             self._drain(guesser)
 
     def _drain(self, guesser: Guesser | None) -> None:

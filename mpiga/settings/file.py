@@ -26,7 +26,9 @@ def read_given(source: str | os.PathLike[str] | Mapping[str, Any]) -> Given:
         given = Given("settings", _plain(source), Path.cwd(), Path.cwd() / "run.h5")
     else:
         path = Path(os.path.abspath(source))
-        given = Given(str(source), _read_toml(Path(source)), path.parent, path.with_suffix(".h5"))
+        given = Given(
+            str(source), _read_toml(Path(source)), path.parent, path.with_suffix(".h5").resolve()
+        )
     if "output" not in given.table:
         return given
     try:
@@ -34,10 +36,6 @@ def read_given(source: str | os.PathLike[str] | Mapping[str, Any]) -> Given:
     except BadInput as error:
         raise given.refusal(error) from None
     return given._replace(output=(given.folder / Path(output).expanduser()).resolve())
-
-
-def output_of(run_file: Path) -> Path:
-    return read_given(run_file).output
 
 
 def _read_toml(path: Path) -> Options:

@@ -11,7 +11,7 @@ from mpiga.fitness.goal import Goal
 from mpiga.fitness.read import Scoring
 from mpiga.operators.ranking import ranks
 from mpiga.settings.spreadsheet import read_designs
-from mpiga.store.result import load
+from mpiga.store.result import Result
 from mpiga.table import Array, size, under
 from mpiga.usercode.library import Library
 
@@ -58,7 +58,7 @@ def _best_first(goal: Goal, values: Array) -> Array:
 
 def _from_run(path: Path, scoring: Scoring, population: int) -> Array:
     """The best of the earlier run's designs that the genome, which may be narrower now, allows."""
-    earlier, genome, goal = load(path), scoring.fitness.genome, scoring.fitness.goal
+    earlier, genome, goal = Result(path), scoring.fitness.genome, scoring.fitness.goal
     if sorted(earlier.genome.labels) != sorted(genome.labels):
         theirs = ", ".join(earlier.genome.labels[:20])
         raise BadInput(f"{WHERE} names {path.name}, whose genes are not the same: {theirs}.")

@@ -1,7 +1,6 @@
 """A run's result, for Python. Reading it needs no MPI, calls no fitness and disturbs no job."""
 
 import math
-import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mpiga.errors import BadInput, RunFailed
+from mpiga.errors import RunFailed
 from mpiga.fitness.goal import Goal, read_goal
 from mpiga.genomes.genome import Genome
 from mpiga.genomes.read import read_genome
-from mpiga.settings.file import output_of
 from mpiga.store.lock import is_running, read_status
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved
@@ -184,15 +182,3 @@ class Result:
         total = self.saved.rows(table)
         for start in range(0, total, self.block_rows):
             yield self.take(table, np.arange(start, min(total, start + self.block_rows)), columns)
-
-
-def load(path: str | os.PathLike[str]) -> Result:
-    """Open a run by its `.h5` or by its run file."""
-    head = Path(path)
-    if head.suffix.lower() == ".toml":
-        head = output_of(head)
-        if not head.exists():
-            raise BadInput(f"{path} has not been run yet: there is no {head}.")
-    result = Result(head.absolute())
-    result.check()
-    return result

@@ -95,9 +95,10 @@ def _read(
         table.get("population", general["population"]), Count, "algorithm.population"
     )
     _check_size("population", population, genome)
-    table = general | make.defaults(general | table | {"population": population}) | table
-    mutations, own = table.pop("mutations"), options.declared(make)
-    given = options.read(options.declared(AlgorithmTable) | own, table, "algorithm")
+    hints = {"population": population, "grid": table.get("grid")}
+    defaults, own = general | make.defaults(general | hints), options.declared(make)
+    mutations = [each["mutation"] for each in defaults.pop("mutations")]
+    given = options.read(options.declared(AlgorithmTable) | own, defaults | table, "algorithm")
 
     def operator(family: str) -> Operator | None:
         if given[family] is None:
@@ -116,22 +117,9 @@ def _read(
     )
     refinement = Refinement(given["brood"], given["elite_crossover"])
     if given["local_search"] is not None:
-        where = "algorithm.local_search"
-        local = given["local_search"] = options.read(
-            options.declared(LocalSearchTable), given["local_search"], where
-        )
-        choices = local["mutation"] or [each["mutation"] for each in mutations]
-        tables = [
-            {"mutation": each} for each in (choices if isinstance(choices, list) else [choices])
-        ]
-        steps, tables = _read_operations(tables, f"{where}.mutation", genome, library)
-        local["mutation"] = [each["mutation"] for each in tables]
-        near = replace(breeder, seed=f"{seed} local", operations=steps, mating=None)
-        if near.wants - {"genome", "pool"}:
-            raise BadInput(
-                f"{where}.mutation must be one that carries no state, and reads no fitness."
-            )
+        near, local = _read_local_search(given["local_search"], mutations, breeder, library)
         refinement = refinement._replace(local=near, tries=local["tries"], rounds=local["rounds"])
+        given["local_search"] = local
     _check(given, breeder, refinement, goal.several)
     strategy = make(
         breeder,
@@ -141,6 +129,23 @@ def _read(
         **{key: given[key] for key in own},
     )
     return strategy, {key: value for key, value in given.items() if value is not None}
+
+
+def _read_local_search(
+    table: Any, default: list[Method], breeder: Breeder, library: Library
+) -> tuple[Breeder, Options]:
+    """What makes a design's neighbours, and the table with its defaults."""
+    local = options.read(options.declared(LocalSearchTable), table, "algorithm.local_search")
+    choices, where = local["mutation"] or default, "algorithm.local_search.mutation"
+    tables = [{"mutation": each} for each in (choices if isinstance(choices, list) else [choices])]
+    steps, tables = _read_operations(tables, where, breeder.genome, library)
+    if {name for step in steps for each in step.mutation for name in each.wants} - {
+        "genome",
+        "pool",
+    }:
+        raise BadInput(f"{where} must be one that carries no state, and reads no fitness.")
+    near = replace(breeder, seed=f"{breeder.seed} local", operations=steps, mating=None)
+    return near, local | {"mutation": [each["mutation"] for each in tables]}
 
 
 def _check_size(key: str, designs: int, genome: Genome) -> None:
@@ -159,6 +164,14 @@ def _check(given: Options, breeder: Breeder, refinement: Refinement, several_goa
         ("local_search", refinement.tries),
     ):
         _check_size(key if key in given else "population", children * factor, breeder.genome)
+    if breeder.mating and not any(way.crossover for way in breeder.operations):
+        raise BadInput("algorithm.mating needs an operation with a crossover.")
+    if given["kind"] == "random-search" and (
+        refinement != Refinement() or breeder.sharing or breeder.mating
+    ):
+        raise BadInput(
+            "algorithm.kind is random-search, which has no parents or children to work on."
+        )
     if breeder.scaling and not ("merit" in breeder.wants or breeder.sharing):
         raise BadInput(
             f"algorithm.scaling changes no rank, and so nothing for {breeder.selection.kind} "

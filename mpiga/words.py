@@ -1,0 +1,30 @@
+"""Paths, times and counts, as messages give them."""
+
+import os
+import time
+from typing import Any
+
+
+def shown(path: os.PathLike[str]) -> str:
+    """A path as short as it can be from where the command was typed."""
+    return min(os.fspath(path), os.path.relpath(path), key=len)
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((2 * 86400, "days"), (5400, "h"), (120, "min")):
+        if seconds >= size:
+            return f"{seconds / {'days': 86400, 'h': 3600, 'min': 60}[unit]:.1f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def slow_call(call: dict[str, Any], took: float | None = None) -> str:
+    length = f"has run for {duration(took)}" if took else "ran for over ten times that"
+    began = time.strftime("%H:%M:%S", time.localtime(call["start"]))
+    return (
+        f"Slow call: the median is {duration(call['median'])}, but design {call['key']}, "
+        f"begun at {began} on rank {call['rank']}, {length}."
+    )
