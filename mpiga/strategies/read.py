@@ -97,7 +97,8 @@ def _read(
     _check_size("population", population, genome)
     hints = {"population": population, "grid": table.get("grid")}
     defaults, own = general | make.defaults(general | hints), options.declared(make)
-    mutations = [each["mutation"] for each in defaults.pop("mutations")]
+    mutating: Any = defaults.pop("mutations")
+    mutations = [each["mutation"] for each in mutating]
     given = options.read(options.declared(AlgorithmTable) | own, defaults | table, "algorithm")
 
     def operator(family: str) -> Operator | None:
