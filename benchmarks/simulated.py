@@ -1,4 +1,4 @@
-"""The real run loop and dispatcher on a simulated clock, which is charged their measured time.
+"""The real run loop and dispatcher on a simulated clock, which is charged their CPU time.
 
 It tunes look-ahead in seconds, and shows where rank 0 saturates beyond the ranks that we have.
 """
@@ -33,17 +33,17 @@ class SimulatedRanks:
     def __init__(self, case: Case) -> None:
         self.case, self.ranks = case, list(range(case.ranks))
         self.waited = 0.0
-        self._offset = 1 - time.perf_counter()
+        self._offset = 1 - time.thread_time()
         self._ends: list[tuple[float, int]] = []
         self._calls: dict[int, Outcome] = {}
         self._ready = [0.0] * case.ranks
 
     def now(self) -> float:
-        return time.perf_counter() + self._offset
+        return time.thread_time() + self._offset
 
     def _set(self, now: float) -> None:
         """What the other ranks would have done costs rank 0 nothing."""
-        self._offset = now - time.perf_counter()
+        self._offset = now - time.thread_time()
 
     def send(self, rank: int, job: Job) -> None:
         pickle.dumps(job)
@@ -112,8 +112,8 @@ def main() -> None:
     cases = CASES
     if given.scale:
         cases = {
-            f"{ranks:,} ranks, {mean:g} s calls": Case(2 * ranks, 10, ranks, mean)
-            for mean in (0.3, 3, 30)
+            f"{ranks:,} ranks, {mean:g} s calls": Case(2 * ranks, 8, ranks, mean)
+            for mean in (0.3, 3)
             for ranks in (256, 1024, 4096)
         }
     print("| Case | Faster than ideal | Calls | Ranks busy | Rank 0 busy |\n|---|---|---|---|---|")

@@ -140,7 +140,7 @@ def test_ranks_look_ahead_and_resuming_change_nothing(project, twin, kind, noisy
     write(twin, "evaluations = 60").run()
     write(project, "evaluations = 5").run()
     write(project, "evaluations = 24").run()
-    write(project, "evaluations = 60").command(ranks=4, DELAY=0.02)
+    write(project, "evaluations = 60").command(ranks=4, DELAY=0.1)
     assert project.outcome() == twin.outcome() and project.show()["usage"]["guesses_used"]
 
 

@@ -77,7 +77,7 @@ def test_look_ahead_serves_every_model(project, twin, algorithm, fitness):
         each.sphere(stop="evaluations = 70", fitness=fitness, algorithm=algorithm, population=4)
         each.edit("model.py", "score(x)", "score(x, opponent=0, generation=0)")
         each.edit("model.py", "(x * x)", "(x * x - opponent + generation * x)")
-    project.command(ranks=4, DELAY=0.03)
+    project.command(ranks=4, DELAY=0.05)
     twin.run()
     assert project.outcome() == twin.outcome() and project.show()["usage"]["guesses_used"] > 3
 
