@@ -18,6 +18,7 @@ class Case(NamedTuple):
     way: str = "sleep"
     look_ahead: bool = True
     seed: int = 1
+    islands: int = 1
 
     @property
     def call(self) -> str:
@@ -27,7 +28,7 @@ class Case(NamedTuple):
         bound = workload.BOUND
         algorithm = {
             "kind": "generational",
-            "population": self.population,
+            "population": self.population and self.population // self.islands,
             "elites": 2,
             "selection": {"kind": "tournament", "size": 2},
             "operations": [
@@ -49,6 +50,7 @@ class Case(NamedTuple):
             },
             "genome": {"kind": "real", "length": workload.GENES, "low": -bound, "high": bound},
             "algorithm": algorithm if self.population else {},
+            "islands": {"count": self.islands} if self.islands > 1 else None,
             "stop": {"generations": self.generations},
         }
 
@@ -60,6 +62,7 @@ CASES = {
     "Population 64": Case(population=64),
     "Population 256": Case(population=256),
     "A rugged fitness": Case(landscape="rugged"),
+    "4 islands of 32, in a ring": Case(islands=4),
     "NSGA-II": Case(landscape="two-goals"),
 }
 

@@ -71,5 +71,55 @@ def royal_road(seeds: int) -> None:
         print(f"| {name} | {tried:,.0f} ± {error:,.0f} | {distinct:,.0f} |", flush=True)
 
 
+def multi_grid(seeds: int) -> None:
+    """One grid has the same algorithm, and ten times the evaluations that multi-grid used."""
+    print("| Path | Multi-grid | Optimal | Most evaluations | One grid |\n|---|---|---|---|---|")
+    for name, grid, toll in (("run", 128, 0), ("curved", 64, 2)):
+        settings = tomllib.loads((ROOT / f"examples/multigrid/{name}.toml").read_text())
+        bests, used = np.transpose([(r.best.fitness, r.evaluations) for r in runs(settings, seeds)])
+        plain = {
+            "fitness": {"builtin": {"kind": "shortest-path", "grid": grid, "toll": toll}},
+            "algorithm": settings["algorithm"],
+            "stop": {"evaluations": 10 * int(used.max())},
+        }
+        one = np.median([result.best.fitness for result in runs(plain, seeds)])
+        optimal = np.isclose(bests, best := _best_path(grid, toll)).mean()
+        row = f"{np.median(bests):.4f} | {optimal:.0%} | {used.max():,.0f} | {one:.4f}"
+        print(f"| Grid {grid}, toll {toll} (best {best:.4f}) | {row} |", flush=True)
+
+
+def _best_path(grid: int, toll: float) -> float:
+    """By dynamic programming."""
+    heights = np.arange(grid + 1) / grid
+    steps = np.hypot(1 / grid, heights[:, None] - heights) * (
+        1 + toll * (heights[:, None] + heights) / 2
+    )
+    costs = steps[0]
+    for _ in range(grid - 1):
+        costs = (costs[:, None] + steps).min(axis=0)
+    return 1 - costs[-1]
+
+
+def messy(seeds: int) -> None:
+    """The plain GA has a larger population, and twice the evaluations that messy used."""
+    print("| Bits | Messy | Median evaluations | Plain | Its median |\n|---|---|---|---|---|")
+    for length in (30, 60, 90, 120, 150):
+        trap = {"kind": "trap", "length": length, "scattered": True, "scores": [2.7, 2.4, 0, 3]}
+        settings: dict[str, Any] = {
+            "fitness": {"builtin": trap},
+            "algorithm": {"kind": "messy"},
+            "stop": {"target": length, "generations": 5000},
+        }
+        bests, used = np.transpose([(r.best.fitness, r.evaluations) for r in runs(settings, seeds)])
+        settings["algorithm"] = {"kind": "generational", "population": 8 * length}
+        settings["stop"] = {"target": length, "evaluations": 2 * int(used.mean())}
+        plain = np.array([result.best.fitness for result in runs(settings, seeds)])
+        ours, theirs = (f"{np.sum(own == length)} of {seeds}" for own in (bests, plain))
+        print(
+            f"| {length} | {ours} | {np.median(used):,.0f} | {theirs} | {np.median(plain):g} |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    main(__doc__, shortest_path, royal_road, seeds=100)
+    main(__doc__, shortest_path, royal_road, multi_grid, messy, seeds=100)

@@ -1,6 +1,7 @@
 """Tables: named columns of equal length. There is no object for a single design anywhere."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,22 @@ def row_bytes(matrix: Array) -> list[bytes]:
 def byte_rows(rows: list[bytes]) -> Array:
     """The reverse of `row_bytes`, as a matrix of bytes."""
     return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
+
+
+def widened(matrix: Array, example: Array) -> Array:
+    """With as many columns as `example`, and its type. The spare ones hold 0."""
+    if matrix.shape[1:] == example.shape[1:]:
+        return matrix.astype(example.dtype, copy=False)
+    wide = np.zeros((len(matrix), *example.shape[1:]), example.dtype)
+    wide[:, : math.prod(matrix.shape[1:])] = matrix.reshape(
+        len(matrix), math.prod(matrix.shape[1:])
+    )
+    return wide
+
+
+def objects(items: Iterable[Any]) -> Array:
+    """A 1-D array of them, even if they are lists."""
+    return np.fromiter(items, object)
 
 
 def grown(column: Array, rows: int, fill: float) -> Array:

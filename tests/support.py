@@ -164,6 +164,10 @@ def outcome(result):
         "members": [result.generation(n).ids.tolist() for n in range(result.generations)],
         "leaders": [(design.id, design.fitness, design.results) for design in result.leaders],
         "failures": result.failures,
+        "populations": {
+            name: (own.history, [(design.id, design.fitness) for design in own.leaders])
+            for name, own in result.populations.items()
+        },
     }
 
 

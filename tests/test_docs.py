@@ -15,7 +15,10 @@ from mpiga.fitness.read import FitnessTable, PolicyTable
 from mpiga.fitness.read_command import CommandTable
 from mpiga.genomes.kinds import KINDS
 from mpiga.operators.read import FAMILIES
+from mpiga.operators.translation import TRANSLATIONS
 from mpiga.options import declared
+from mpiga.settings.edges import EdgeTable
+from mpiga.settings.populations import IslandsTable, PopulationTable
 from mpiga.settings.read import RunTable
 from mpiga.settings.stop import Stop
 from mpiga.strategies.read import STRATEGIES, AlgorithmTable
@@ -26,14 +29,29 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "table", [RunTable, FitnessTable, PolicyTable, CommandTable, Output, AlgorithmTable, Stop]
+    "table",
+    [
+        RunTable,
+        FitnessTable,
+        PolicyTable,
+        CommandTable,
+        Output,
+        AlgorithmTable,
+        Stop,
+        PopulationTable,
+        IslandsTable,
+        EdgeTable,
+    ],
 )
 def test_every_key_is_in_the_reference(table):
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("run-file.md", "simulators.md"))
+    text = "".join(
+        (ROOT / "docs" / page).read_text()
+        for page in ("run-file.md", "simulators.md", "populations.md")
+    )
     assert [key for key in declared(table) if f"`{key}`" not in text] == []
 
 
-@pytest.mark.parametrize("known", [KINDS, STRATEGIES, PROBLEMS, *FAMILIES.values()])
+@pytest.mark.parametrize("known", [KINDS, STRATEGIES, PROBLEMS, TRANSLATIONS, *FAMILIES.values()])
 def test_every_method_has_a_line_with_its_options(known):
     lines = [line for page in ROOT.glob("docs/*.md") for line in page.read_text().splitlines()]
     for name, method in known.items():
@@ -63,6 +81,12 @@ def test_the_readmes_run_and_the_python_snippets(project):
 )
 def test_the_references_tables(run, text):
     assert run(lambda design: len(str(design)), stop={"generations": 3}, **tomllib.loads(text)).best
+
+
+@pytest.mark.parametrize("text", blocks("docs/populations.md", "toml"))
+def test_the_populations(project, text):
+    shutil.copy(ROOT / "examples/multiscale/fin.py", project.folder)
+    assert project.write("run.toml", text).run().best
 
 
 def test_the_own_operators(project):

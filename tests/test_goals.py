@@ -147,7 +147,7 @@ def test_ranks_look_ahead_and_resuming_change_nothing(project, twin, kind, noisy
 def test_hypervolume_has_a_fixed_reference_and_drives_stall(run):
     genome = {"kind": "integer", "length": 2, "low": -9, "high": 9}
     result = run(two, genome, {"stall": 5}, {"population": 10}, goal=GOAL)
-    reference = np.array(result.saved.state["reference"])
+    reference = np.array(result.reference)
     assert (result.generation(0).fitness * [1, -1] < reference * [1, -1]).all()
     volumes = [entry["hypervolume"] for entry in result.history]
     for number, volume in enumerate(volumes):

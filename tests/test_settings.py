@@ -72,7 +72,7 @@ def test_any_value_is_read_or_refused_in_words(table, key, value):
         settings["genome"] = {"kind": "real", "length": 2, "low": 0, "high": 1}
     settings[table][key] = value
     try:
-        assert read_settings(read_given(settings)).search.strategy.population >= 1
+        assert read_settings(read_given(settings)).graph.final.strategy.population >= 1
     except mpiga.BadInput as error:
         assert table in str(error) or key in str(error)
 

@@ -1,39 +1,59 @@
-"""What a run will cost, from the time of one call."""
+"""What a run will cost, from the time of one call of each fitness."""
 
+import itertools
 import math
 
 import numpy as np
 
 from mpiga.analysis.summary import section
 from mpiga.settings.read import Settings
-from mpiga.strategies.step import Search, Step
+from mpiga.strategies.graph import Graph, Population
+from mpiga.strategies.search import Search
+from mpiga.strategies.step import Step
+from mpiga.table import Array
 from mpiga.words import duration
 
 
 def estimate(
-    settings: Settings, ranks: int, seconds: float, generations: int, evaluations: int
+    settings: Settings, ranks: int, seconds: list[float], generations: int, evaluations: int
 ) -> list[str]:
     """For what is left after the saved generations and evaluations."""
-    stop, at_once = settings.stop, min(ranks, settings.policy.max_calls or ranks)
-    # The calls, and the waves of them, of the first generation and of each later one.
-    first, later = (
-        np.array([sum(rounds), sum(math.ceil(count / at_once) for count in rounds)])
-        for rounds in _new_designs(settings.search)
-    )
-    first, later = first * (not generations), np.maximum(later, 1)
-    most_waves = float(stop.time or math.inf) / max(seconds, 1e-9)
-    left = np.array([(stop.evaluations or math.inf) - evaluations, most_waves]).clip(0)
-    more = min((stop.generations or math.inf) - max(1, generations), *((left - first) / later))
-    span = "" if math.isfinite(more) else " a generation, until [stop] is met"
-    calls, waves = later if span else np.minimum(first + max(0, more) * later, left)
-    wall, idle = min(waves, calls) * seconds, 1 - later[0] / (later[1] * ranks)
-    advice = ""
+    stop, graph = settings.stop, settings.graph
+    at_once = min(ranks, settings.policy.max_calls or ranks)
+    rounds = [new_designs(own.search) for own in graph.populations]
+
+    def cost(generation: int) -> Array:
+        """Its calls, its wall time, and the time in its calls."""
+        counts = np.zeros((max(len(own) for both in rounds for own in both), len(seconds)))
+        for number in graph.active(generation):
+            population = graph.populations[number]
+            own = rounds[number][generation > population.begins]
+            counts[: len(own), population.search.fitness] += own
+        calls, busy = counts.sum(axis=1), counts @ np.maximum(seconds, 1e-9)
+        wall = np.ceil(calls / at_once) * busy / np.maximum(calls, 1)
+        return np.maximum([calls.sum(), wall.sum(), busy.sum()], 1e-12)
+
+    last = min(stop.generations or math.inf, graph.ends)
+    changes = {at for own in graph.populations for at in (own.begins, own.begins + 1, own.ends)}
+    edges = sorted({generations, last} | {at for at in changes if generations < at < last})
+    left = np.array([(stop.evaluations or math.inf) - evaluations, float(stop.time or math.inf)])
+    total, span = np.zeros(3), ""
+    for start, end in itertools.pairwise(edges if generations < last else ()):
+        each = cost(int(start))
+        count = max(0, min(end - start, *((left - total[:2]) / each[:2])))
+        if math.isinf(count):
+            total, span = each, " a generation, until [stop] is met"
+        else:
+            total += count * each
+    calls, wall, _ = total
+    _, usual_wall, usual_busy = total if graph.named else cost(1)
+    idle, advice = 1 - usual_busy / (usual_wall * ranks) if usual_wall else 0, ""
     if idle > 0.25 and at_once == ranks:
         advice = f"; a multiple of {ranks} new designs at a time would use them all"
     hours = wall * ranks * settings.policy.cores / 3600
     lines = section("Calls", [f"about {calls:,.0f}{span}, or fewer as designs repeat"])
     lines += section("Wall time", [f"{duration(wall)}{span} ({hours:,.2f} core-hours)"])
-    lines += section("Idle", [f"{idle:.0%} of the ranks' time{advice}"])
+    lines += section("Idle", [f"{abs(idle):.0%} of the ranks' time{advice}"])
     if settings.policy.look_ahead and at_once > 1:
         lines += section(
             "", ["Uneven calls leave more idle, which look-ahead fills with extra calls."]
@@ -41,16 +61,21 @@ def estimate(
     return lines
 
 
-def _new_designs(search: Search) -> list[list[int]]:
+def alone(search: Search) -> Step:
+    """A population's first generation, as if there were no other."""
+    return Step.first(Graph([Population("", search, 0, math.inf, [])], search))
+
+
+def new_designs(search: Search) -> list[list[int]]:
     """In each round of the first two generations, found by running them on random scores."""
     rng, ids = np.random.default_rng(0), dict[bytes, int]()
-    step, counts = Step(search, 0, {}, {}), list[list[int]]()
+    step, counts = alone(search), list[list[int]]()
     for generation in range(2):
         step = step.following() if generation else step
         counts.append([])
-        while request := step.ask():
+        while requests := step.ask():
             known = len(ids)
-            told = np.array([ids.setdefault(key, len(ids)) for key in request.keys])
-            step.tell(told, rng.random((len(told), len(search.goal.needed))))
+            told = np.array([ids.setdefault(key, len(ids)) for key in requests[0].keys])
+            step.tell([(told, rng.random((len(told), len(search.goal.needed))))])
             counts[-1].append(len(ids) - known)
     return counts

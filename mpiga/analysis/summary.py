@@ -17,6 +17,7 @@ from mpiga.words import counted, duration, shown, slow_call
 
 _ENDINGS = {
     "generations": "the last generation is scored",
+    "phases": "the last phase has ended",
     "evaluations": "the evaluations are used up",
     "target": "the target is reached",
     "stall": "the search has stopped improving",
@@ -36,29 +37,32 @@ def plain(value: Any) -> Any:
 
 
 def as_json(result: Result) -> str:
+    state = result.saved.state
+    counts = {
+        name: getattr(result, name) for name in ("status", "generations", "evaluations", "failures")
+    }
+    rest = {
+        "populations": {name: _answer(own) for name, own in result.populations.items()},
+        "ended_by": state["ended_by"],
+        "seed": result.settings["seed"],
+        "causes": state["causes"],
+        "usage": state["usage"] | {"elapsed": state["elapsed"]},
+    }
+    return json.dumps(counts | _answer(result) | rest, default=str)
+
+
+def _answer(result: Result) -> dict[str, Any]:
     def design(found: Design) -> dict[str, Any]:
         return found._asdict() | {"genome": plain(found.genome)}
 
-    state = result.saved.state
     nearest = result.leaders[0] if result.leaders and result.leaders[0].violation else None
-    return json.dumps(
-        {
-            "status": result.status,
-            "generations": result.generations,
-            "evaluations": result.evaluations,
-            "failures": result.failures,
-            "best": result.best and design(result.best),
-            "front": None if result.front is None else [design(each) for each in result.front],
-            "history": result.history,
-            "nearest": nearest and design(nearest),
-            "reference": state["reference"],
-            "ended_by": state["ended_by"],
-            "seed": result.settings["seed"],
-            "causes": state["causes"],
-            "usage": state["usage"] | {"elapsed": state["elapsed"]},
-        },
-        default=str,
-    )
+    return {
+        "best": result.best and design(result.best),
+        "front": None if result.front is None else [design(each) for each in result.front],
+        "history": result.history,
+        "nearest": nearest and design(nearest),
+        "reference": result.reference,
+    }
 
 
 def as_text(result: Result) -> str:
@@ -72,6 +76,7 @@ def as_text(result: Result) -> str:
     work = [counted(result.generations, "generation"), counted(result.evaluations, "evaluation")]
     work += [f"{result.failures:,} failed"] if result.failures else []
     lines = [f"{shown(result.path)} {ending}", *_best(result)]
+    lines += section("Each", _populations(result))
     lines += section(
         "Search", [f"{', '.join(work)}; seed {result.settings['seed']}", *_skipped(result)]
     )
@@ -86,20 +91,40 @@ def section(title: str, lines: list[str]) -> list[str]:
 
 def _best(result: Result) -> list[str]:
     if not result.leaders:
-        return section("Best", ["none yet"])
+        return section(
+            "Best", ["none yet" + ": no final population has begun" * bool(result.populations)]
+        )
     if result.front:
         return section("Front", _front(result, result.front))
     design = result.leaders[0]
-    results = sorted(design.results.items(), key=lambda item: item[0] not in result.goal.directions)
-    values = [", ".join(f"{name} = {value:.10g}" for name, value in results)]
-    if len(results) == 2 and results[0][0] == PLAIN and results[0][1] == results[1][1]:
-        values = [f"{results[1][0]} = {results[1][1]:.10g}"]
-    if result.goal.weights:
-        values[0] = f"weighted sum = {design.fitness:.10g}, of {values[0]}"
-    values += gene_lines(design.genome) + _folder(result, design.id, "")
+    values = [_results(result, design), *gene_lines(design.genome), *_folder(result, design.id, "")]
     if not design.violation:
         return section("Best", values)
     return section("Best", ["none: no design meets the limits"]) + section("Nearest", values)
+
+
+def _results(result: Result, design: Design) -> str:
+    results = sorted(design.results.items(), key=lambda item: item[0] not in result.goal.directions)
+    if len(results) == 2 and results[0][0] == PLAIN and results[0][1] == results[1][1]:
+        results = results[1:]
+    text = ", ".join(f"{name} = {value:.10g}" for name, value in results)
+    return f"weighted sum = {design.fitness:.10g}, of {text}" if result.goal.weights else text
+
+
+def _populations(result: Result) -> list[str]:
+    rows = [["population", "generations", "best, by its own fitness"]]
+    for name, own in result.populations.items():
+        numbers = own.history_table.get("generation", np.empty(0))
+        found = "none within the limits" if own.leaders else "none yet"
+        if own.best or own.front:
+            found = _results(own, own.best) if own.best else f"a front of {len(own.leaders)}"
+        rows.append([name, f"{numbers[0]} to {numbers[-1]}" if len(numbers) else "", found])
+    return aligned(rows) if rows[1:] else []
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
+    return ["  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip() for row in rows]
 
 
 def _front(result: Result, front: list[Design]) -> list[str]:
@@ -110,13 +135,15 @@ def _front(result: Result, front: list[Design]) -> list[str]:
     for design in (front[place] for place in places):
         genes = textwrap.shorten("; ".join(gene_lines(design.genome)), 60, placeholder=" ...")
         rows.append([str(design.id), *(f"{design.results[name]:.6g}" for name in names), genes])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
     title = counted(len(front), "design")
-    if reference := result.saved.state["reference"]:
-        volume = result.saved.head.read("history", ["hypervolume"])["hypervolume"][-1]
+    if reference := result.reference:
+        volume = result.history_table["hypervolume"][-1]
         title += f"; hypervolume {volume:.6g} from {_value(reference)}"
-    lines = ["  ".join([*map(str.rjust, row, widths), row[-1]]) for row in rows]
-    return [title, *lines, f"all of it: mpiga export {shlex.quote(shown(result.path))} --front"]
+    return [
+        title,
+        *aligned(rows),
+        f"all of it: mpiga export {shlex.quote(shown(result.path))} --front",
+    ]
 
 
 def gene_lines(genome: Any) -> list[str]:
@@ -142,14 +169,15 @@ def _folder(result: Result, design: int, prefix: str) -> list[str]:
     kept = result.saved.paths.folder / KEPT
     if not kept.is_dir():
         return []
-    folder = kept / (prefix + result.keys(np.array([design]))[0])
-    return [f"files in {shown(folder)}"] if folder.is_dir() else []
+    name = prefix + result.keys(np.array([design]))[0]
+    folders = (kept / own.population / name for own in result.fitnesses)
+    return [f"files in {shown(folder)}" for folder in folders if folder.is_dir()]
 
 
 def _skipped(result: Result) -> list[str]:
     if not (skipped := result.saved.state["skipped"]):
         return []
-    slots = result.generations * result.settings["algorithm"]["population"]
+    slots = result.saved.rows("members")
     return [f"pre-calculation left {skipped:,} of {slots:,} slots unscored ({skipped / slots:.1%})"]
 
 

@@ -3,8 +3,9 @@
 import contextlib
 import dataclasses
 import shutil
+from pathlib import Path
 
-from mpiga.analysis.cost import estimate
+from mpiga.analysis.cost import alone, estimate
 from mpiga.analysis.summary import gene_lines, section
 from mpiga.engine.opening import Flags, open_run
 from mpiga.errors import BadInput, RunFailed
@@ -17,7 +18,7 @@ from mpiga.settings.file import read_given
 from mpiga.settings.read import Settings
 from mpiga.signals import SIGNALS
 from mpiga.store.paths import RunPaths
-from mpiga.strategies.step import Step
+from mpiga.strategies.search import Search
 from mpiga.table import byte_rows, under
 from mpiga.words import counted, duration, shown
 
@@ -25,23 +26,38 @@ from mpiga.words import counted, duration, shown
 def check(file: str, ranks: int) -> None:
     given = read_given(file)
     settings, saved = open_run(given, Flags())
-    search, fitness = settings.search, settings.fitness
     folder = RunPaths(given.output).folder.with_suffix(".check")
-    if isinstance(fitness, Command):
-        shutil.rmtree(folder / "call", ignore_errors=True)
-        scratch = fitness.scratch if settings.resolved["fitness"].get("scratch") else str(folder)
-        fitness = dataclasses.replace(fitness, keep="all", kept=folder, scratch=f"{scratch}/busy")
     try:
-        request = Step(search, 0, {}, {}).ask()
-        assert request
-        job = search.job(byte_rows(request.keys), request.designs).part(slice(1))
-        design = search.genome.designs(search.genome.unpack(job.genomes))[0]
-        print(f"{file} is valid. Scoring one design:")
-        print(*section("Design", gene_lines(design)), sep="\n", flush=True)
-        report = _call(fitness, job, settings)
+        jobs = [_first_design(search) for search in settings.graph.searches]
+        print(f"{file} is valid. Scoring one design{' for each fitness' * bool(jobs[1:])}:")
+        seconds = [
+            _try(*each, settings, folder) for each in zip(settings.fitnesses, jobs, strict=True)
+        ]
     except BadInput as error:
         raise given.refusal(error) from None
-    key = job.keys.tobytes().hex()
+    done = (saved.state["generations"], saved.rows("designs")) if saved else (0, 0)
+    print(f"On {counted(ranks, 'rank')}, if every call takes that long:")
+    print(*estimate(settings, ranks, seconds, *done), sep="\n")
+
+
+def _first_design(search: Search) -> Job:
+    (request,) = alone(search).ask()
+    return search.job(byte_rows(request.keys), request.designs).part(slice(1))._replace(fitness=0)
+
+
+def _try(fitness: Fitness, job: Job, settings: Settings, folder: Path) -> float:
+    """Score the design, say what came of it, and give the seconds that it took."""
+    folder /= fitness.owner
+    if isinstance(fitness, Command):
+        shutil.rmtree(folder / "call", ignore_errors=True)
+        scratch = str(folder) if fitness.scratch.startswith(str(fitness.files)) else fitness.scratch
+        fitness = dataclasses.replace(fitness, keep="all", kept=folder, scratch=f"{scratch}/busy")
+    design = fitness.genome.designs(fitness.genome.unpack(job.genomes))[0]
+    lines = [f"of the population {fitness.owner}"] * bool(settings.fitnesses[1:]) + gene_lines(
+        design
+    )
+    print(*section("Design", lines), sep="\n", flush=True)
+    report, key = _call(fitness, job, settings), job.keys.tobytes().hex()
     for kept in (folder / key, folder / (FAILED + key)):
         if kept.exists():
             print(*section("Files", [shown(kept.rename(folder / "call"))]))
@@ -50,18 +66,16 @@ def check(file: str, ranks: int) -> None:
 
     results = under("results", report.calls)
     lines = [f"{name} = {value[0]:.10g}" for name, value in results.items()]
-    if search.goal.judge(search.goal.values(results, 1))["violation"][0]:
+    if fitness.goal.judge(fitness.goal.values(results, 1))["violation"][0]:
         lines.append("(outside the limits, as a first design may well be)")
     seconds = float(report.calls["end"][0] - report.calls["start"][0])
     print(*section("Results", lines), *section("Time", [duration(seconds)]), sep="\n")
-    done = (saved.state["generations"], saved.rows("designs")) if saved else (0, 0)
-    print(f"On {counted(ranks, 'rank')}, if every call takes that long:")
-    print(*estimate(settings, ranks, seconds, *done), sep="\n")
+    return seconds
 
 
 def _call(fitness: Fitness, job: Job, settings: Settings) -> Report:
     place = share_out([own_seat(launched=False)], settings.policy.cores)[0]
-    runner = make_runner(0, fitness, settings.policy.timeout, place)
+    runner = make_runner(0, [fitness], place)
     with SIGNALS.caught(), contextlib.closing(runner):
         runner.load()
         runner.start(job)

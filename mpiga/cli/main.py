@@ -25,9 +25,9 @@ class _Parser(argparse.ArgumentParser):
         raise BadInput(f"{message}. See: {self.prog} --help")
 
 
-def _ranks(text: str) -> int:
+def _count(text: str) -> int:
     if not (text.isdigit() and 1 <= int(text) <= 1_000_000):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of ranks from 1 to 1,000,000")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1,000,000")
     return int(text)
 
 
@@ -61,12 +61,12 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     init = command("init", _init, "write a run file and a fitness that work as they are")
     init.add_argument("folder", nargs="?", default=".", type=Path)
-    init.add_argument("--ranks", type=_ranks, default=4, help="suit the population to this many")
+    init.add_argument("--ranks", type=_count, default=4, help="suit the population to this many")
     init.add_argument("--command", action="store_true", help="for a program, not a Python function")
 
     check = command("check", _check, "validate a run file, score one design, and estimate the cost")
     check.add_argument("file", metavar="RUN.toml")
-    check.add_argument("--ranks", type=_ranks, default=1, help="estimate for this many")
+    check.add_argument("--ranks", type=_count, default=1, help="estimate for this many")
 
     show = command("show", _show, "print a run's state, best design, failures and use of ranks")
     show.add_argument("run", metavar="RUN", help="the run file or the .h5")
@@ -77,7 +77,12 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export.add_argument(
         "-o", "--output", metavar="FILE", type=Path, help="default: standard output"
     )
+    export.add_argument("--population", metavar="NAME", help="only this population's")
     which = export.add_mutually_exclusive_group()
+    which.add_argument(
+        "--generation", type=int, metavar="N", help="only its members; -1 is the last"
+    )
+    which.add_argument("--best", type=_count, metavar="N", help="only the best N, the best first")
     which.add_argument("--front", action="store_true", help="only the last population's front")
     which.add_argument("--non-dominated", action="store_true", help="only the whole run's front")
     return top, list(commands.choices)
@@ -139,15 +144,13 @@ def _show(given: argparse.Namespace) -> None:
 
 
 def _export(given: argparse.Namespace) -> None:
-    from mpiga.analysis.export import front_ids, non_dominated_ids, write_csv
+    from mpiga.analysis.choosing import chosen, population
+    from mpiga.analysis.export import write_csv
 
-    result = mpiga.load(given.run)
-    only = (
-        front_ids(result)
-        if given.front
-        else non_dominated_ids(result)
-        if given.non_dominated
-        else None
+    result = population(mpiga.load(given.run), given.population)
+    only = chosen(
+        result,
+        **{name: getattr(given, name) for name in ("generation", "best", "front", "non_dominated")},
     )
     if not given.output:
         return write_csv(result, sys.stdout, only)

@@ -12,14 +12,15 @@ from mpiga.engine.progress import Progress, Snapshot
 from mpiga.engine.record import Record
 from mpiga.errors import Interrupted
 from mpiga.fitness.command import Command
-from mpiga.scoring.dispatch import Dispatcher
-from mpiga.scoring.estimates import Estimator
+from mpiga.scoring.dispatch import Dispatcher, Task
 from mpiga.scoring.forecast import Forecaster
+from mpiga.scoring.ledger import Ledger
 from mpiga.scoring.lookahead import LookAhead
 from mpiga.scoring.pool import Pool
 from mpiga.signals import SIGNALS
-from mpiga.strategies.step import Request, Step
-from mpiga.table import Array, byte_rows, take
+from mpiga.strategies.search import Request
+from mpiga.strategies.step import Step
+from mpiga.table import Array, Table, byte_rows, size, take
 from mpiga.words import slow_call
 
 SAVE_EVERY = 1.0  # seconds, at the most; the journal holds what comes between
@@ -45,22 +46,18 @@ class Evolution:
     ) -> None:
         self.record, self.pool, self.progress, self.pulse = record, pool, progress, pulse
         settings = record.settings
-        self.stop, self.fitness = settings.stop, settings.fitness
+        self.stop = stop = settings.stop
         self.dispatcher = Dispatcher(
-            pool,
-            record.ledger,
-            settings.policy,
-            self.fitness.vectorized,
-            record.add_calls,
-            self._tick,
+            pool, record.ledger, settings.policy, settings.fitnesses, record.add_calls, self._tick
         )
-        self.dispatcher.pace.recall(record.usage.durations)
-        self.dispatcher.failures.earlier = record.failed_before
-        self.dispatcher.failures.proven = record.proven
+        if len(settings.fitnesses) == 1:  # calls do not say whose they are
+            self.dispatcher.pace.recall(record.usage.durations)
+        self.dispatcher.failed_before = record.failed_before
+        for fitness, job in record.proven.items():
+            self.dispatcher.failures[fitness].proven = job
         self.look_ahead = None
         if settings.policy.look_ahead and not pool.in_rank and self.dispatcher.capacity > 1:
-            estimator = Estimator(record.ledger, record.search.genome)
-            forecaster = Forecaster(estimator, self.stop.generations, self.stop.evaluations)
+            forecaster = Forecaster(record.ledger, record.graph, stop.generations, stop.evaluations)
             self.look_ahead = LookAhead(self.dispatcher, forecaster)
         record.usage.begin_job(self.dispatcher.capacity)
         self._began = pool.now() - spent
@@ -68,7 +65,7 @@ class Evolution:
         self._saved_stage: tuple[int, int] | None = None
         self._saved_calls = 0
         self._saved_at = self._next_save = self._next_chores = self._next_prune = -math.inf
-        self._doubt = 0  # the number of the last failed job of a closed generation
+        self._doubts: list[int] = []  # each fitness's last failed job of a closed generation
         self._named: set[int] = set()
 
     @property
@@ -86,40 +83,50 @@ class Evolution:
                 self._mind_the_deadline()
                 step = record.next_step()
                 self._chores()
-                while request := step.ask():
-                    entries = record.ledger.entries(request.keys)
-                    if not self._score(step, request, entries):
+                while requests := step.ask():
+                    entries = [record.ledger.entries(request.keys) for request in requests]
+                    if not self._score(step, requests, entries):
                         return "evaluations"
-                    step.tell(record.ledger.id[entries], record.ledger.values(entries))
+                    step.tell(
+                        [
+                            record.ledger.answer(own, request.search.goal)
+                            for request, own in zip(requests, entries, strict=True)
+                        ]
+                    )
                 record.close(step)
-                self._doubt = self.dispatcher.failures.last_failure
+                self._doubts = [own.last_failure for own in self.dispatcher.failures]
         except _OutOfTime:
             return "time"
         return reason
 
-    def _score(self, step: Step, request: Request, entries: Array) -> bool:
+    def _score(self, step: Step, requests: list[Request], entries: list[Array]) -> bool:
         """Score and adopt the new designs. False if `stop.evaluations` cuts them short."""
-        ledger, dispatcher = self.record.ledger, self.dispatcher
-        new = ledger.unused(entries)
-        rows = new[: self.stop.evaluations and self.stop.evaluations - ledger.evaluations]
-        if not len(rows):
-            return not len(new)
-        designs, self._asked = take(request.designs, rows), entries[rows]
+        record, ledger = self.record, self.record.ledger
+        wanted, whole = _new_designs(requests, entries, ledger, self.stop.evaluations)
+        if not wanted:
+            return whole
+        self._asked = np.concatenate([task.entries for task, _ in wanted])
         if not self._saved_stage:  # which also begins the journal
             self.save()
         if self.look_ahead:
-            self.look_ahead.begin(step, designs, self._asked)
-        job = step.search.job(byte_rows(request.keys).take(rows, axis=0), designs)
+            self.look_ahead.begin(step, wanted)
         try:
             if stopping.out_of_time(self.stop, self.elapsed) and ledger.call[self._asked].min() < 0:
                 raise _OutOfTime
-            dispatcher.score(self._asked, job, self.look_ahead)
+            self.dispatcher.score([task for task, _ in wanted], self.look_ahead)
         except _OutOfTime:
-            scored = (~np.isnan(ledger.values(self._asked)[:, 0])).nonzero()[0]
-            self.record.adopt(take(designs, scored), self._asked[scored], {})
+            for task, designs in wanted:
+                search = record.graph.searches[task.job.fitness]
+                scored = np.flatnonzero(~np.isnan(ledger.values(task.entries, search.goal)[:, 0]))
+                record.adopt(search, take(designs, scored), task.entries[scored], {})
             raise
-        self.record.adopt(designs, self._asked, dispatcher.failures.pending)
-        return len(rows) == len(new)
+        for task, designs in wanted:
+            search, failures = (
+                record.graph.searches[task.job.fitness],
+                self.dispatcher.failures[task.job.fitness],
+            )
+            record.adopt(search, designs, task.entries, failures.pending)
+        return whole
 
     def _tick(self) -> None:
         SIGNALS.check()
@@ -140,7 +147,7 @@ class Evolution:
             self._name_slow_calls(now)
             self.pulse(self.elapsed, self.record.usage.slow)
             self.progress.update(self.snapshot)
-            if isinstance(self.fitness, Command) and now >= self._next_prune:
+            if now >= self._next_prune:
                 self.prune()
                 self._next_prune = now + max(0.5, 20 * (self.pool.now() - now))
             self.record.checkpoint.sync()
@@ -158,7 +165,15 @@ class Evolution:
 
     def save_if_sure(self) -> None:
         """A saved failure is final, so wait for a later call to show that the fitness works."""
-        if self._doubt <= self.dispatcher.failures.last_success:
+        pairs = zip(self._doubts, self.dispatcher.failures, strict=False)
+        active = {
+            own.search.fitness
+            for own in self.record.graph.populations
+            if own.ends > len(self.record.history)
+        }
+        if all(
+            doubt <= own.last_success or n not in active for n, (doubt, own) in enumerate(pairs)
+        ):
             self.save()
 
     def save(self) -> None:
@@ -169,15 +184,17 @@ class Evolution:
         self._next_save = self._saved_at + max(SAVE_EVERY, 20 * (time.monotonic() - began))
 
     def prune(self, last: bool = False) -> None:
-        if isinstance(command := self.fitness, Command):
-            self.dispatcher.bar = folders.bar(self.record, command.keep)
-            folders.prune(command.kept, command.keep, self.record, set(self._asked.tolist()), last)
+        record = self.record
+        for number, command in enumerate(record.settings.fitnesses):
+            if isinstance(command, Command):
+                leaders = record.standings.by_fitness[number]
+                self.dispatcher.bars[number] = folders.bar(leaders, command.keep)
+                folders.prune(command, leaders, record, set(self._asked.tolist()), last)
 
     def _name_slow_calls(self, now: float) -> None:
-        pace, running = self.dispatcher.pace, self.dispatcher.running
-        for rank, task in running.items() if pace.median else ():
-            took = now - task.sent
-            if took < max(1, SLOW * pace.median * len(task.entries)):
+        for rank, task in self.dispatcher.running.items():
+            pace, took = self.dispatcher.paces[task.job.fitness], now - task.sent
+            if not pace.median or took < max(1, SLOW * pace.median * len(task.entries)):
                 continue
             if task.wanted and task.number not in self._named:
                 self._named.add(task.number)
@@ -191,24 +208,49 @@ class Evolution:
         within = 1 - dispatcher.missing / len(self._asked) if dispatcher.missing else 0.0
         evaluations = record.ledger.evaluations + round(within * len(self._asked))
         done = stopping.share_done(
-            self.stop, len(record.history) + within, evaluations, self.elapsed
+            self.stop, record.graph.ends, len(record.history) + within, evaluations, self.elapsed
         )
         return Snapshot(
             len(record.history),
             self.stop.generations,
             self._standing(),
             record.ledger.calls,
-            len(record.failed_ids) + len(dispatcher.failures.pending),
+            len(record.failed_ids) + sum(len(own.pending) for own in dispatcher.failures),
             len(dispatcher.running),
             dispatcher.capacity,
             done,
         )
 
     def _standing(self) -> str:
-        goal, lines = self.record.search.goal, self.record.history.lines
+        """The best fitness or the hypervolume, of the latest phase if the final one is to come."""
+        record, name = self.record, ""
+        graph, leaders = record.graph, record.leaders
+        if not leaders.table and (active := graph.active(len(record.history))):
+            population = graph.populations[active[-1]]
+            leaders = record.standings.by_fitness[population.search.fitness]
+            name = f"{population.name}: " * (leaders is not record.leaders)
+        goal, best = leaders.search.goal, leaders.table
+        if goal.several and name:
+            return f"{name}front of {size(best)}"
         if goal.several:
+            lines = record.history.lines
             return f"hypervolume {lines[-1]['hypervolume'] if lines else 0:.6g}"
-        best = self.record.leaders.table
         if not best or best["violation"][0]:
-            return "best none"
-        return f"best {goal.fitness(best['objectives'])[0]:.6g}"
+            return f"{name}best none"
+        return f"{name}best {goal.fitness(best['objectives'])[0]:.6g}"
+
+
+def _new_designs(
+    requests: list[Request], entries: list[Array], ledger: Ledger, limit: int | None
+) -> tuple[list[tuple[Task, Table]], bool]:
+    """Those that the search has never used, as far as the limit goes, and whether that is all."""
+    wanted, whole, left = [], True, limit and limit - ledger.evaluations
+    for (search, keys, designs), own in zip(requests, entries, strict=True):
+        new = ledger.unused(own)
+        if len(rows := new[:left]):
+            designs = take(designs, rows)
+            wanted.append(
+                (Task(own[rows], search.job(byte_rows(keys).take(rows, axis=0), designs)), designs)
+            )
+        whole, left = whole and len(rows) == len(new), left and left - len(rows)
+    return wanted, whole

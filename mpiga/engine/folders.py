@@ -8,28 +8,32 @@ from pathlib import Path
 
 import numpy as np
 
+from mpiga.engine.leaders import Leaders
 from mpiga.engine.record import Record
-from mpiga.fitness.command import FAILED
+from mpiga.fitness.command import FAILED, Command
 from mpiga.fitness.goal import outdone
 from mpiga.table import Table, take
 
 KEPT_FAILURES = 20
 
 
-def bar(record: Record, keep: str) -> Table | None:
+def bar(leaders: Leaders, keep: str) -> Table | None:
     """What a call must match for its folder to be handed in."""
-    if keep != "best" or record.leaders.of_population or not record.leaders.table:
+    if keep != "best" or leaders.of_population or not leaders.table:
         return None
-    return {name: record.leaders.table[name] for name in ("objectives", "violation")}
+    return {name: leaders.table[name] for name in ("objectives", "violation")}
 
 
-def prune(folder: Path, keep: str, record: Record, waiting: set[int], last: bool) -> None:
+def prune(
+    command: Command, leaders: Leaders, record: Record, waiting: set[int], last: bool
+) -> None:
     """`waiting` are the ledger entries that the search has asked for and not yet settled."""
+    folder, keep, goal = command.kept, command.keep, command.goal
     if keep == "none" or (keep == "all" and not last) or not folder.is_dir():
         return
-    ledger, settled, best = record.ledger, record.checkpoint.rows("designs"), record.leaders.table
-    undecided = record.leaders.of_population and not last  # any member may lead later
-    wanted = {*(record.population if undecided else best).get("id", np.empty(0)).tolist()}
+    ledger, settled, best = record.ledger, record.checkpoint.rows("designs"), leaders.table
+    undecided = leaders.of_population and not last  # any member may lead later
+    wanted = {*(leaders.population if undecided else best).get("id", np.empty(0)).tolist()}
     failed_ids = set(record.failed_ids if keep == "all" else record.failed_ids[:KEPT_FAILURES])
     contenders: dict[Path, int] = {}
     for path, entry in _calls(folder, record):
@@ -46,7 +50,7 @@ def prune(folder: Path, keep: str, record: Record, waiting: set[int], last: bool
             stays = number in wanted or (keep == "all" and number not in failed_ids)
         if not stays:
             shutil.rmtree(path, ignore_errors=True)
-    judged = record.search.goal.judge(ledger.values(np.fromiter(contenders.values(), int)))
+    judged = goal.judge(ledger.values(np.fromiter(contenders.values(), int), goal))
     rivals = take(judged, np.flatnonzero([entry in waiting for entry in contenders.values()]))
     beaten = outdone(judged, rivals) | (outdone(judged, best) if best else False)
     for path in itertools.compress(contenders, beaten):
@@ -54,6 +58,8 @@ def prune(folder: Path, keep: str, record: Record, waiting: set[int], last: bool
     if last:
         with contextlib.suppress(OSError):
             folder.rmdir()  # if it is empty
+            if command.owner:
+                folder.parent.rmdir()
 
 
 def _calls(folder: Path, record: Record) -> Iterator[tuple[Path, int]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mpiga.fitness.goal import Goal
 from mpiga.operators.pareto import hypervolume
-from mpiga.table import Array, Table, size
+from mpiga.table import Array, Table
 
 
 class History:
@@ -22,17 +22,15 @@ class History:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def add(self, population: Table, leader: int, evaluations: int) -> None:
-        """With several goals, `best` has each goal's best within the limits."""
-        objectives, violation = population["objectives"], population["violation"]
+    def add(self, counts: dict[str, int], population: Table, leader: int) -> None:
+        """With several goals, `best` has each one's best within the limits. NaN: no members."""
+        objectives = population.get("objectives", np.full((1, len(self.goal.signs)), np.nan))
+        violation = population.get("violation", np.array([np.inf]))
         fitness = self.goal.fitness(objectives)
-        line = {
-            "generation": len(self),
-            "evaluations": evaluations,
+        line = counts | {
             "best": fitness[leader].tolist(),
             "mean": (fitness / len(fitness)).sum(axis=0).tolist(),  # a plain sum could overflow
             "violation": violation[leader].item(),
-            "members": size(population) + (self.lines[-1]["members"] if self.lines else 0),
         }
         if self.goal.several:
             line["hypervolume"] = 0.0
@@ -42,6 +40,10 @@ class History:
                 line["best"] = (within.min(axis=0) * self.goal.signs + 0.0).tolist()
                 line["hypervolume"] = hypervolume(within, self.reference)
         self._append(line)
+
+    @property
+    def stored_reference(self) -> list[float] | None:
+        return None if self.reference is None else (self.reference * self.goal.signs).tolist()
 
     def restore(self, table: Table, reference: list[float] | None) -> None:
         self.reference = None if reference is None else self.goal.signs * reference
@@ -55,8 +57,9 @@ class History:
     def _append(self, line: dict[str, Any]) -> None:
         measure = -line["hypervolume"] if self.goal.several else line["best"] * self.goal.signs[0]
         standing = line["violation"], measure
-        self.stalled = 0 if standing < self._best else self.stalled + 1
-        self._best = min(self._best, standing)
+        if math.isfinite(line["violation"]):  # or no final population has begun
+            self.stalled = 0 if standing < self._best else self.stalled + 1
+            self._best = min(self._best, standing)
         same = self.lines and line["evaluations"] == self.lines[-1]["evaluations"]
         self.barren = self.barren + 1 if same else 0
         self.lines.append(line)

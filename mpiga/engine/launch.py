@@ -5,6 +5,7 @@ import sys
 import time
 import traceback
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,9 +31,8 @@ class Wishes(NamedTuple):
 def take_part(world: World, source: Source, wishes: Wishes) -> Dismissal:
     """Every rank learns how the job ended."""
     if world.rank:
-        fitness = source.get("fitness") if isinstance(source, Mapping) else None
         try:
-            return work(world, fitness.get("function") if isinstance(fitness, Mapping) else None)
+            return work(world, partial(_function_of, source))
         except BaseException:  # the other ranks would wait for ever
             traceback.print_exc()
             world.abort(1)
@@ -46,6 +46,11 @@ def take_part(world: World, source: Source, wishes: Wishes) -> Dismissal:
         if not world.stuck:
             world.flush()
     return end
+
+
+def _function_of(source: Any, population: str) -> Any:
+    own = (source.get("populations") or {}).get(population, {}).get("fitness") or {}
+    return own.get("function") or source["fitness"]["function"]
 
 
 def _lead(world: World, source: Source, wishes: Wishes) -> Dismissal:

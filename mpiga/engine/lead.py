@@ -34,7 +34,7 @@ def lead(world: World, given: Given, flags: Flags, progress: Progress, began: fl
             opening = open_run(given, flags)
         if not opening.complete or flags.keep_scores:
             with contextlib.closing(
-                Ranks(world, opening.settings.fitness, opening.settings.policy)
+                Ranks(world, opening.settings.fitnesses, opening.settings.policy)
             ) as pool:
                 try:
                     pool.load()
@@ -114,12 +114,15 @@ def _evolve(
 
 def _greeting(evolution: Evolution, paths: RunPaths, resumed: bool) -> str:
     record, ranks = evolution.record, evolution.dispatcher.capacity
-    population = record.search.strategy.population
+    graph = record.graph
+    population = graph.slots(len(record.history))
+    many = f"{counted(len(graph.populations), 'population')} with {population:,} designs at work"
     lines = [
         f"{'Resuming' if resumed else 'Starting'} {shown(paths.head)}"
         + (f" after {counted(len(record.history), 'generation')}" if resumed else "")
         + (f" and {counted(record.ledger.calls, 'call')}" if resumed else "")
-        + f": seed {record.settings.resolved['seed']}, population {population:,}, "
+        + f": seed {record.settings.resolved['seed']}, "
+        + f"{many if graph.named else f'population {population:,}'}, "
         + f"{counted(ranks, 'call')} at a time."
     ]
     if evolution.look_ahead:

@@ -6,7 +6,7 @@ from mpiga.operators import pareto
 from mpiga.operators.ranking import best_row
 from mpiga.scoring.ledger import Ledger
 from mpiga.strategies import noise
-from mpiga.strategies.step import Search
+from mpiga.strategies.search import Search
 from mpiga.table import Array, Table, concat, nested, take
 
 _COLUMNS = ("id", "genome", "objectives", "violation", "means")
@@ -20,21 +20,21 @@ class Leaders:
         # Otherwise it is the best design ever scored, which no later generation can take back.
         self.of_population = search.sampling.rescore or search.goal.several
         self._table: Table = {}
-        self._population: Table = {}  # whose leaders are still to be found
-        self._followed = False
+        self.population: Table = {}  # the latest
+        self._stale = False  # whether its leaders are still to be found
 
     @property
     def table(self) -> Table:
-        if population := self._population:
-            rows = (
-                pareto.leaders(population) if self.search.goal.several else [self.row(population)]
-            )
-            table = take(
-                {name: population[name] for name in _COLUMNS if name in population}, np.array(rows)
-            )
-            self._table = table | {"genome": self.search.genome.pack(table["genome"])}
-            self._population = {}
+        if self._stale:
+            self._table, self._stale = self._of(self.population), False
         return self._table
+
+    def _of(self, population: Table) -> Table:
+        rows = pareto.leaders(population) if self.search.goal.several else [self.row(population)]
+        table = take(
+            {name: population[name] for name in _COLUMNS if name in population}, np.array(rows)
+        )
+        return table | {"genome": self.search.genome.pack(table["genome"])}
 
     def row(self, population: Table) -> int:
         """The member that stands for a population in the history."""
@@ -47,15 +47,15 @@ class Leaders:
 
     def follow(self, population: Table) -> None:
         """A generation has closed."""
-        if self.of_population and population:
-            self._population, self._followed = population, True
+        if population:
+            self.population, self._stale = population, self.of_population
 
     def consider(self, genomes: Array, entries: Array) -> None:
         """The search has used these designs. They lead for want of a population, too."""
-        if self._followed or not len(entries):
+        if (self.of_population and self.population) or not len(entries):
             return
         goal = self.search.goal
-        known = goal.judge(self.ledger.values(entries)) | {
+        known = goal.judge(self.ledger.values(entries, goal)) | {
             "id": self.ledger.id[entries],
             "genome": genomes,
         }
@@ -68,9 +68,12 @@ class Leaders:
     def stored(self) -> Table:
         """With each one's fitness and named results, which are means if there were several."""
         table, goal = self.table.copy(), self.search.goal
+        if self.population and not self.of_population:  # it may hold what another has scored
+            both = concat([own for own in (table, self._of(self.population)) if own])
+            table = take(both, np.array([best_row(both)]))
         if not table:
             return table
-        results = self.ledger.named_results(self.ledger.by_id[table["id"]])
+        results = self.ledger.named_results(self.ledger.by_id[table["id"]], goal)
         if "means" in table:
             results = dict(zip(goal.needed, table.pop("means").T, strict=True))
         table["fitness"] = goal.fitness(table.pop("objectives"))

@@ -1,49 +1,67 @@
 """All that a run has done so far: in memory as far as the search needs it, and on disk."""
 
 import platform
+from typing import NamedTuple
 
 import h5py
 import numpy as np
 
 import mpiga
 from mpiga.engine.causes import Causes, failure_rows
-from mpiga.engine.history import History
-from mpiga.engine.leaders import Leaders
+from mpiga.engine.standings import Standings
 from mpiga.engine.usage import Usage
 from mpiga.fitness.calls import Failure, Job
 from mpiga.scoring.ledger import FAILED, Ledger
 from mpiga.settings.read import Settings
 from mpiga.store.checkpoint import Checkpoint, Head
 from mpiga.store.paths import RunPaths
-from mpiga.store.saved import Saved
+from mpiga.store.room import Room
+from mpiga.store.saved import Saved, own_table
 from mpiga.strategies import noise
+from mpiga.strategies.search import Search
 from mpiga.strategies.step import Step
 from mpiga.table import Array, Table, byte_rows, nested, row_bytes, size, take
+
+
+class _Adopted(NamedTuple):
+    search: Search
+    designs: Table
+    entries: Array
+    failures: list[Failure]
 
 
 class Record:
     """Designs of the generation in hand are unsettled: only its close makes them final."""
 
     def __init__(self, settings: Settings, paths: RunPaths) -> None:
-        self.settings, self.search = settings, settings.search
-        self.checkpoint = Checkpoint(paths)
-        self.ledger = Ledger(self.search.goal)
-        self.history, self.usage, self.causes = History(self.search.goal), Usage(), Causes([])
-        self.population: Table = {}
+        self.settings, self.graph = settings, settings.graph
+        self.checkpoint, self._room = Checkpoint(paths), Room(settings.resolved, settings.fitnesses)
+        self.ledger = Ledger([search.goal for search in self.graph.searches])
+        self.standings, self.usage, self.causes = (
+            Standings(self.graph, self.ledger),
+            Usage(),
+            Causes([]),
+        )
+        self.leaders, self.history = self.standings.leaders, self.standings.history
+        self.populations: list[Table] = [{} for _ in self.graph.populations]
         self.skipped = 0  # slots that pre-calculation left unscored
         self.failed_ids: list[int] = []
-        self.proven: Job | None = None  # a design that an earlier job has scored
+        self.proven: dict[
+            int, Job
+        ] = {}  # for each fitness, a design that an earlier job has scored
         self.failed_before: set[int] = set()  # ledger entries
+        self.asked: dict[str, Table] = {}  # the designs of the generation in hand
         self._tally: noise.Tally = {}
-        self.leaders = Leaders(self.search, self.ledger)
-        self.asked: list[Table] = []  # the designs of the generation in hand, round by round
-        self._unsettled: list[tuple[Table, Array, list[Failure]]] = []
+        self._unsettled: list[_Adopted] = []
 
     def resume(self, saved: Saved) -> None:
         self.causes, usage = Causes(saved.state["causes"]), saved.state["usage"]
         self.usage.jobs, self.usage.slow = [job.copy() for job in usage["jobs"]], usage["slow"]
-        self.population = saved.head.read("state/population")
-        self.leaders.follow(self.population)
+        self.populations = [
+            saved.head.read(own_table(own.name, "state/population"))
+            for own in self.graph.populations
+        ]
+        self.standings.restore(saved, self.populations)
         call_entries: list[Array] = []
         for table, block in self.checkpoint.resume(saved):
             if table in ("calls", "journal"):
@@ -59,22 +77,23 @@ class Record:
                 self._restore(block, call_entries[0][block["call"]])
         self.failed_before = {entry for entry in self.failed_before if self.ledger.call[entry] < 0}
         self.skipped = saved.state["skipped"]
-        self.history.restore(saved.head.read("history"), saved.state["reference"])
-        self.asked = [saved.head.read(f"state/asked/{n}") for n in range(saved.state["asked"])]
+        self.asked = {name: saved.head.read(f"state/asked/{name}") for name in saved.state["asked"]}
 
-    def _restore(self, designs: Table, entries: Array) -> None:
-        self.ledger.call[entries] = designs["call"]
-        self.ledger.adopt(entries)
-        self._consider(designs, entries)
-        values = self.ledger.values(entries)
-        if self.search.sampling.noisy:
-            noise.add_samples(self.search.keys(designs), values, self._tally)
-        if len(scored := np.flatnonzero(~np.isnan(values[:, 0]))):
-            latest = take(designs, scored[-1:])
-            self.proven = self.search.job(byte_rows(self.search.keys(latest)), latest)
+    def _restore(self, block: Table, all_entries: Array) -> None:
+        self.ledger.call[all_entries] = block["call"]
+        self.ledger.adopt(all_entries)
+        for fitness, rows, designs in self._room.by_fitness(block):
+            search, entries = self.graph.searches[fitness], all_entries[rows]
+            self._consider(search, designs, entries)
+            values = self.ledger.values(entries, search.goal)
+            if search.sampling.noisy:
+                noise.add_samples(search.keys(designs), values, self._tally)
+            if len(scored := np.flatnonzero(~np.isnan(values[:, 0]))):
+                latest = take(designs, scored[-1:])
+                self.proven[fitness] = search.job(byte_rows(search.keys(latest)), latest)
 
     def next_step(self) -> Step:
-        step = Step(self.search, len(self.history), self.population, self._tally, self.asked)
+        step = Step(self.graph, len(self.history), self.populations, self._tally, self.asked)
         self.asked = step.asked
         return step
 
@@ -82,39 +101,42 @@ class Record:
         self.checkpoint.add_calls(calls)
         self.usage.add(calls)
 
-    def adopt(self, designs: Table, entries: Array, pending: dict[int, Failure]) -> None:
+    def adopt(
+        self, search: Search, designs: Table, entries: Array, pending: dict[int, Failure]
+    ) -> None:
         """The search uses these new designs, which are scored or among the `pending` failures."""
         self.ledger.adopt(entries)
-        rows = designs | nested("results", self.ledger.named_results(entries))
+        rows = designs | nested("results", self.ledger.named_results(entries, search.goal))
         rows["generation"] = np.full(len(entries), len(self.history), np.int32)
         rows["call"] = self.ledger.call[entries]
         failed = [entry for entry in entries.tolist() if entry in pending] if pending else []
-        self._unsettled.append((rows, entries, [pending.pop(entry) for entry in failed]))
+        self._unsettled.append(
+            _Adopted(search, rows, entries, [pending.pop(entry) for entry in failed])
+        )
 
     def close(self, step: Step) -> None:
         """The step's generation is complete."""
         for table, block in self._settle():
             self.checkpoint.add(table, block)
-        self.population = population = step.survivors
-        self.skipped += int(np.sum(population.get("unscored", 0)))
-        self.asked = []
+        self.populations, self.asked = step.survivors, {}
         step.commit()
-        self.leaders.follow(population)
-        self.history.add(population, self.leaders.row(population), self.ledger.evaluations)
-        fitness = self.search.goal.fitness(population["objectives"])
-        members = {"id": population["id"], "fitness": fitness, "violation": population["violation"]}
-        self.checkpoint.add("members", members)
+        for number in self.graph.active(step.generation):
+            if population := self.populations[number]:
+                self.skipped += int(np.sum(population.get("unscored", 0)))
+                self.checkpoint.add("members", self._room.members(population, number))
+        self.standings.close(
+            self.populations, self.ledger.evaluations, self.checkpoint.rows("members")
+        )
 
     def _settle(self) -> list[tuple[str, Table]]:
-        blocks, first = [], self.ledger.evaluations - sum(len(each[1]) for each in self._unsettled)
-        for designs, entries, failures in self._unsettled:
-            self._consider(designs, entries)
-            blocks.append(("designs", designs))
+        blocks = []
+        for search, designs, entries, failures in self._unsettled:
+            self._consider(search, designs, entries)
+            blocks.append(("designs", self._room.designs(designs)))
             if failures:
-                failed = np.isnan(self.ledger.values(entries)[:, 0]).nonzero()[0]
-                blocks.append(("failures", failure_rows(first + failed, failures)))
+                failed = entries[np.isnan(self.ledger.values(entries, search.goal)[:, 0])]
+                blocks.append(("failures", failure_rows(self.ledger.id[failed], failures)))
                 self._note_failures(blocks[-1][1], [failure.detail for failure in failures])
-            first += len(entries)
         self._unsettled = []
         return blocks
 
@@ -122,29 +144,25 @@ class Record:
         self.causes.add(rows, details)
         self.failed_ids += rows["id"].tolist()
 
-    def _consider(self, designs: Table, entries: Array) -> None:
+    def _consider(self, search: Search, designs: Table, entries: Array) -> None:
         self.usage.guesses_used += int(np.count_nonzero(self.ledger.guessed[entries]))
-        self.leaders.consider(designs["genome"], entries)
+        self.standings.consider(search, designs, entries)
 
     def head(self, elapsed: float, ended_by: str | None = None) -> Head:
         """What a checkpoint holds beside its rows."""
         unsettled: dict[str, list[Table]] = {}
         for table, block in self._settle() if ended_by else ():
             unsettled.setdefault(table, []).append(block)
-        reference = self.history.reference
-        tables = {
-            "best": self.leaders.stored(),
-            "history": self.history.table(),
-            "state/population": self.population,
-            "state/start": {"genome": self.search.start},
-        } | {f"state/asked/{number}": designs for number, designs in enumerate(self.asked)}
+        tables = self.standings.tables()
+        tables |= {f"state/asked/{name}": designs for name, designs in self.asked.items()}
+        for own, population in zip(self.graph.populations, self.populations, strict=True):
+            tables[own_table(own.name, "state/population")] = population
+            tables[own_table(own.name, "state/start")] = {"genome": own.search.start}
         state = {
             "ended_by": ended_by,
             "generations": len(self.history),
-            "asked": len(self.asked),
-            "reference": None
-            if reference is None
-            else (reference * self.search.goal.signs).tolist(),
+            "asked": list(self.asked),
+            "references": self.standings.references(),
             "skipped": self.skipped,
             "elapsed": elapsed,
             "usage": self.usage.summary(),

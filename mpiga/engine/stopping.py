@@ -5,37 +5,53 @@ import math
 from mpiga.engine.record import Record
 from mpiga.settings.stop import Stop
 
-BARREN = (
-    100  # generations without a new design, after which a search has run dry; more if it is small
-)
+BARREN = 100  # generations without a new design, after which a search has run dry; more if small
 
 
 def ended_by(stop: Stop, record: Record, elapsed: float) -> str | None:
     """Tested between generations."""
     history = record.history
     if stop.target is not None and (best := record.leaders.table) and len(history):
-        sign = record.search.goal.signs[0]
+        sign = record.graph.final.goal.signs[0]
         if not best["violation"][0] and best["objectives"][0, 0] <= stop.target * sign:
             return "target"
     if len(history) >= (stop.generations or math.inf):
         return "generations"
+    if len(history) >= record.graph.ends:
+        return "phases"
     if record.ledger.evaluations >= (stop.evaluations or math.inf):
         return "evaluations"
     if history.stalled >= (stop.stall or math.inf):
         return "stall"
-    if history.barren >= max(BARREN, BARREN**2 // record.search.strategy.population) and (
-        stop.evaluations or not (stop.generations or stop.stall)
-    ):
+    if history.barren >= BARREN and _would_never_end(stop, record):
         return "exhaustion"
     return "time" if out_of_time(stop, elapsed) else None
+
+
+def _would_never_end(stop: Stop, record: Record) -> bool:
+    graph, generation = record.graph, len(record.history)
+    changing = any(
+        generation <= own.begins or generation < own.ends < math.inf for own in graph.populations
+    )
+    dry = record.history.barren >= BARREN**2 // graph.slots(generation)
+    return dry and not changing and bool(stop.evaluations or not (stop.generations or stop.stall))
 
 
 def out_of_time(stop: Stop, elapsed: float) -> bool:
     return elapsed >= float(stop.time or math.inf)
 
 
-def share_done(stop: Stop, generations: float, evaluations: int, elapsed: float) -> float | None:
+def share_done(
+    stop: Stop, ends: float, generations: float, evaluations: int, elapsed: float
+) -> float | None:
     """How far the run is on its way to the nearest limit that is sure to come."""
-    spent = {"generations": generations, "evaluations": evaluations, "time": elapsed}
-    limits = stop.resolved
-    return max((spent[name] / limits[name] for name in spent if name in limits), default=None)
+    pairs = (
+        (generations, stop.generations),
+        (generations, ends),
+        (evaluations, stop.evaluations),
+        (elapsed, stop.time),
+    )
+    return max(
+        (spent / float(limit) for spent, limit in pairs if limit and limit != math.inf),
+        default=None,
+    )

@@ -12,12 +12,17 @@ from mpiga.fitness.calls import Fitness, Job
 from mpiga.fitness.goal import PLAIN
 from mpiga.fitness.problem import Problem
 from mpiga.genomes.kinds import MOST_GENES, Length
-from mpiga.options import Options
+from mpiga.options import NotNegative, Options
 from mpiga.table import Array
 
 
-def shortest_path(*, grid: Annotated[int, Meta(ge=2, le=MOST_GENES)] = 16) -> Problem:
-    """One minus the length of a path from (0, 0) to (1, 1) over grid points (Asbury)."""
+def shortest_path(
+    *, grid: Annotated[int, Meta(ge=2, le=MOST_GENES)] = 16, toll: NotNegative = 0
+) -> Problem:
+    """One minus the cost of a path from (0, 0) to (1, 1) over grid points (Asbury).
+
+    A unit of length costs 1 + toll × height, so with a toll the best path is curved.
+    """
     segment = np.hypot(1, np.arange(-grid, grid + 1)) / grid  # by its rise
 
     def score(heights: Array) -> Array:
@@ -25,7 +30,11 @@ def shortest_path(*, grid: Annotated[int, Meta(ge=2, le=MOST_GENES)] = 16) -> Pr
         rise[:, :-1] += heights
         rise[:, 1:] -= heights
         rise[:, -1] += grid
-        return 1 - segment.take(rise).sum(axis=1)
+        costs = segment.take(rise)
+        if toll:
+            climbs = rise - grid
+            costs *= 1 + toll / grid * (climbs.cumsum(axis=1) - climbs / 2)
+        return 1 - costs.sum(axis=1)
 
     genome = {"kind": "integer", "length": grid - 1, "low": 0, "high": grid}
     return Problem(genome, "maximize", score)

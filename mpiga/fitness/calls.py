@@ -4,7 +4,7 @@ import resource
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,13 +17,15 @@ SLICE = 0.05  # seconds after which the rest of a job goes back to rank 0
 
 
 class Job(NamedTuple):
+    fitness: int  # its place among the run's
     keys: Array  # 16 bytes a row
     genomes: Array  # packed
     context: Table  # what else the fitness is told: generation, or opponent (packed)
     bar: Table | None = None  # the standings that a design must match for its folder to be kept
 
     def part(self, rows: Array | slice) -> "Job":
-        return Job(self.keys[rows], self.genomes[rows], take(self.context, rows), self.bar)
+        context = take(self.context, rows)
+        return Job(self.fitness, self.keys[rows], self.genomes[rows], context, self.bar)
 
 
 class Failure(NamedTuple):
@@ -55,11 +57,17 @@ class Fitness(ABC):
     genome: Genome
     goal: Goal
     vectorized: bool
+    timeout: float | None = field(default=None, kw_only=True)
+    owner: str = field(default="", kw_only=True)  # the first population that has it
 
     @property
     def in_rank(self) -> bool:
-        """Whether it runs in the rank itself, unless a timeout needs a child to kill."""
-        return self.vectorized
+        """Whether it can run in the rank itself. A timeout needs a child to kill."""
+        return self.vectorized and not self.timeout
+
+    @property
+    def can_be_sent(self) -> bool:
+        return True
 
     def __getstate__(self) -> dict[str, Any]:
         """What `load` sets is private, and stays in its process."""

@@ -34,6 +34,7 @@ class Command(Fitness):
     names: dict[str, Any]  # cores and here, and those that each call fills in
     seed: int
     scratch: str  # this job's own; variables in it are each node's
+    files: Path  # the run's folder
     kept: Path
 
     def load(self) -> None:
@@ -79,7 +80,7 @@ class Command(Fitness):
     def _folder(self, key: bytes) -> Path:
         scratch = os.path.expanduser(os.path.expandvars(self.scratch))
         if (
-            not scratch.startswith(str(self.kept.parent))
+            not scratch.startswith(str(self.files))
             and key
             and (unset := re.match(r".*?(\$\{?\w+)", scratch))
         ):

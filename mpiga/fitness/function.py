@@ -11,6 +11,7 @@ import numpy as np
 
 from mpiga.fitness.calls import CallFailed, Fitness, Job
 from mpiga.fitness.goal import PLAIN
+from mpiga.options import Options
 from mpiga.streams import call_seed
 from mpiga.table import row_bytes
 from mpiga.usercode.code import Code
@@ -21,10 +22,15 @@ class Function(Fitness):
     code: Code
     seed: int
     folder: Path  # the run file's, which relative paths in the function start from
+    parameters: Options
 
     @property
     def in_rank(self) -> bool:
-        return self.vectorized or not self.code.module
+        return super().in_rank or not self.can_be_sent
+
+    @property
+    def can_be_sent(self) -> bool:
+        return bool(self.code.module)
 
     def load(self) -> None:
         with contextlib.chdir(self.folder):
@@ -43,7 +49,7 @@ class Function(Fitness):
             seeds = [call_seed(self.seed, key) for key in row_bytes(job.keys)]
             extra["seed"] = np.array(seeds) if self.vectorized else seeds[0]
         with contextlib.chdir(self.folder):
-            answer = self._function(*designs, **extra)
+            answer = self._function(*designs, **extra, **self.parameters)
         return self._results(answer, len(job.keys))
 
     def _results(self, answer: Any, count: int) -> dict[str, Any]:

@@ -30,20 +30,26 @@ def royal_road(*, levels: Annotated[int, Meta(ge=1, le=4)] = 1) -> Problem:
 
 
 def trap(
-    *, length: Length = 30, order: Annotated[int, Meta(ge=2, le=100)] = 3, scattered: bool = False
+    *,
+    length: Length = 30,
+    order: Annotated[int, Meta(ge=2, le=100)] = 3,
+    scattered: bool = False,
+    scores: list[float] | None = None,
 ) -> Problem:
-    """Blocks that score `order` if all ones, and otherwise the more the fewer ones they have."""
+    """Blocks that score `order` if all ones, and otherwise the more the fewer ones they have.
+
+    `scores` replaces that rule with a block's score for each number of ones.
+    """
+    if scores is not None and len(scores) != order + 1:
+        raise BadInput(f"fitness.builtin.scores needs {order + 1} numbers: for 0 to {order} ones.")
+    worth = np.array(scores or [*range(order)[::-1], order], float)
     if length % order:
         raise BadInput(f"fitness.builtin.length is {length}, but must be a multiple of {order}.")
     places = stream("trap", length).permutation(length) if scattered else np.arange(length)
 
     def score(packed: Array) -> Array:
-        ones = (
-            np.unpackbits(packed, axis=1)[:, places]
-            .reshape(len(packed), -1, order)
-            .sum(axis=2, dtype=float)
-        )
-        return np.where(ones == order, order, order - 1 - ones).sum(axis=1)
+        blocks = np.unpackbits(packed, axis=1)[:, places].reshape(len(packed), -1, order)
+        return worth[blocks.sum(axis=2)].sum(axis=1)
 
     return Problem({"kind": "bit", "length": length}, "maximize", score)
 

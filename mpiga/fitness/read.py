@@ -34,6 +34,7 @@ class FitnessTable:
     limits: Any = None
     weights: Any = None
     feasible: Any = None
+    parameters: dict[str, Any] | None = None
     vectorized: bool = False
     noisy: bool = False
     dynamic: bool = False
@@ -52,7 +53,6 @@ class PolicyTable:
 class Policy(NamedTuple):
     """How calls are run. It may change between starts."""
 
-    timeout: float | None = None
     retries: int = 1
     cores: int = 1
     max_calls: int | None = None
@@ -66,9 +66,17 @@ class Scoring(NamedTuple):
     feasible: Callable[[Array], Array] | None
     resolved: Options  # the fitness and genome tables
 
+    def gives_the_same(self, other: "Scoring") -> bool:
+        """Whether the two can share their scores."""
+        ours, theirs = (
+            [own.resolved, own.fitness.genome.labels, own.fitness.goal.needed]
+            for own in (self, other)
+        )
+        return ours == theirs
+
 
 def read_fitness(
-    table: Any, genome_table: Any, seed: int, files: Path, library: Library
+    table: Any, genome_table: Any, owner: str, seed: int, files: Path, library: Library
 ) -> Scoring:
     """`files` is the run's own folder, where a command's calls are made and kept."""
     tables = (FitnessTable, PolicyTable, CommandTable)
@@ -91,9 +99,14 @@ def read_fitness(
             )
     if given["timeout"] is not None:
         given["timeout"] = options.seconds(given["timeout"], "fitness.timeout")
-    policy = Policy(**{name: given[name] for name in about_calls})
+    policy = Policy(**{name: given[name] for name in Policy._fields})
+    parameters = given["parameters"] or {}
 
     if sources == ["builtin"]:
+        if parameters:
+            raise BadInput(
+                "fitness.parameters cannot go with builtin, which takes its own options."
+            )
         kind, chosen = options.read_method(given["builtin"], PROBLEMS, "fitness.builtin")
         located = chosen.copy()
         if name := chosen.get("file"):
@@ -119,22 +132,37 @@ def read_fitness(
         fitness = Builtin(genome, goal, True, kind, located)
     elif sources == ["function"]:
         reference = given["function"]
-        if callable(reference) and policy.timeout:
+        if callable(reference) and given["timeout"]:
             reference = _importable(reference)
         code = library.find(reference, "fitness.function")
-        fitness = Function(genome, goal, given["vectorized"], code, seed, library.folder)
+        fitness = Function(
+            genome, goal, given["vectorized"], code, seed, library.folder, parameters
+        )
     else:
         command = CommandTable(**{name: given[name] for name in about_command})
         names = {"cores": policy.cores, "here": library.folder, "seed": None}
         names |= dict.fromkeys(
             ["generation"] * sampling.dynamic + ["opponent"] * bool(sampling.opponents)
         )
-        fitness = read_command(command, genome, goal, names, seed, files, library)
+        for name in parameters.keys() & names.keys():
+            raise BadInput(f"fitness.parameters.{name} has a name that templates already use.")
+        fitness = read_command(command, genome, goal, names | parameters, seed, files, library)
+        fitness.kept /= owner
+    fitness.timeout, fitness.owner = given["timeout"], owner
     feasible = given["feasible"] and _feasible(given["feasible"], genome, library)
     unused = about_command if given["command"] is None else {}
     used = {name: v for name, v in given.items() if v is not None and name not in unused}
     resolved = {"fitness": used, "genome": genome_table}
     return Scoring(fitness, policy, sampling, feasible or None, resolved)
+
+
+def check_together(fitnesses: list[Fitness]) -> None:
+    """A rank makes all of its calls in one place: in itself, or in a child."""
+    if not all(own.in_rank for own in fitnesses) and not all(own.can_be_sent for own in fitnesses):
+        raise BadInput(
+            "populations mix a callable with a fitness that runs in a child process. Move the "
+            'callable to a file of its own, and name it as "model.py:score".'
+        )
 
 
 def _importable(function: Any) -> str:

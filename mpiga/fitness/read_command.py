@@ -90,6 +90,7 @@ def read_command(
         names=names,
         seed=seed,
         scratch=scratch + secrets.token_hex(4),  # a dead job's programs may still be writing
+        files=files,
         kept=files / KEPT,
     )
     command.load()  # finds the mistakes in templates

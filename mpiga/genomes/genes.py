@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mpiga.errors import BadInput, suggestion
-from mpiga.table import Array
+from mpiga.table import Array, objects
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,3 @@ def check_number(value: Any, label: str, low: float, high: float) -> None:
         raise BadInput(
             f"{label} is {value!r}, but must lie from {round(low, 8):g} to {round(high, 8):g}."
         )
-
-
-def objects(items: Any) -> Array:
-    """A 1-D array of them, even if they are lists."""
-    return np.fromiter(items, object)

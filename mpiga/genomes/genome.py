@@ -149,6 +149,11 @@ class Genome:
         """Rows as they are hashed and stored: bits go eight to a byte."""
         return np.packbits(rows, axis=1) if self.kinds == {"bit"} else rows
 
+    def narrowed(self, stored: Array) -> Array:
+        """Packed rows, from a table that has room for the widest genome of a run."""
+        width = -(-self.length // 8) if self.kinds == {"bit"} else self.length
+        return np.ascontiguousarray(stored[:, :width], self.dtype)
+
     def unpack(self, rows: Array) -> Array:
         return np.unpackbits(rows, axis=1, count=self.length) if self.kinds == {"bit"} else rows
 

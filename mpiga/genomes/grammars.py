@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from mpiga.errors import BadInput, suggestion
-from mpiga.genomes.genes import Genes, objects
-from mpiga.table import Array
+from mpiga.genomes.genes import Genes
+from mpiga.table import Array, objects
 
 CODONS = 2520  # which every number up to 10 divides, so that no production is favoured
 LONGEST = 1_000_000  # characters of a rule's shortest text

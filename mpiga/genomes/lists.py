@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from mpiga.errors import BadInput
-from mpiga.genomes.genes import Structure, objects
+from mpiga.genomes.genes import Structure
 from mpiga.genomes.genome import Genome
-from mpiga.table import Array
+from mpiga.table import Array, objects
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from mpiga.errors import BadInput
 from mpiga.genomes.expressions import Expression, Symbol, parse
-from mpiga.genomes.genes import Structure, objects
-from mpiga.table import Array
+from mpiga.genomes.genes import Structure
+from mpiga.table import Array, objects
 
 Nodes = list[int]
 

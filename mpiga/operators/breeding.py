@@ -19,8 +19,16 @@ from mpiga.streams import stream
 from mpiga.table import Array, Table, put, size, take
 
 # A design's `operation` is its place in the run file's list, or one of these.
-RANDOM, GIVEN, KEPT, LOCAL = -1, -2, -3, -4
-ORIGINS = {RANDOM: "random", GIVEN: "start", KEPT: "kept", LOCAL: "local search"}
+RANDOM, GIVEN, KEPT, LOCAL, MOVED, FILTERED, SPLICED = range(-1, -8, -1)
+ORIGINS = {
+    RANDOM: "random",
+    GIVEN: "start",
+    KEPT: "kept",
+    LOCAL: "local search",
+    MOVED: "moved",
+    FILTERED: "filtering",
+    SPLICED: "cut and splice",
+}
 
 CHILD_ATTEMPTS = 100  # for a slot whose child `feasible` rejects
 RANDOM_ATTEMPTS = 200_000  # for the first generation, over all slots

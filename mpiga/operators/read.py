@@ -69,6 +69,11 @@ def read_operator(
     return Operator(kind, given, function, wants, segments)
 
 
+def check_stateless(mutation: Operator, where: str) -> None:
+    if {*mutation.wants} - {"genome", "pool"}:
+        raise BadInput(f"{where} must be one that carries no state, and reads no fitness.")
+
+
 def _check_groups(given: Options, genome: Genome, where: str) -> None:
     for key, sizes in (
         ("groups", given.get("groups")),

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from mpiga.errors import Interrupted, MpigaError
-from mpiga.fitness.calls import UNFINISHED, Failure, Job
+from mpiga.fitness.calls import UNFINISHED, Failure, Fitness, Job
 from mpiga.fitness.read import Policy
 from mpiga.scoring.failures import Failures, no_longer_works
 from mpiga.scoring.ledger import CHECKED, FAILED, SCORED, STOPPED, Ledger
@@ -52,13 +52,17 @@ class Dispatcher:
         pool: Pool,
         ledger: Ledger,
         policy: Policy,
-        vectorized: bool,
+        fitnesses: list[Fitness],
         journal: Callable[[Table], None],
         tick: Callable[[], None],
     ) -> None:
-        self.pool, self.ledger, self.vectorized = pool, ledger, vectorized
+        self.pool, self.ledger, self.fitnesses = pool, ledger, fitnesses
         self._journal, self._tick = journal, tick
-        self.pace, self.failures = Pace(), Failures(policy.retries)
+        self.paces = [Pace() for _ in fitnesses]
+        self.failures = [Failures(policy.retries) for _ in fitnesses]
+        self.failed_before: set[int] = set()  # entries that failed in an earlier job, or as a guess
+        self.bars: dict[int, Table | None] = {}
+        self._in_hand = [0]  # the fitnesses that are being scored
         # A call inside rank 0 would keep it from its workers, so it takes only trifles.
         self._aside = pool.in_rank and len(pool.ranks) > 1
         self.idle = deque(pool.ranks[1:] + ([] if self._aside else [0]))
@@ -68,36 +72,54 @@ class Dispatcher:
         self.missing = self.reports = 0
         self.asked_at = 0.0
         self.time_limit = self.deadline = math.inf  # of this job
-        self.bar: Table | None = None
-        self._numbered = self._share = 0
+        self._numbered = 0
+        self._shares: dict[int, int] = {}
 
-    def score(self, entries: Array, job: Job, guesser: Guesser | None = None) -> None:
+    @property
+    def pace(self) -> Pace:
+        """Of the slowest fitness that is being scored."""
+        if len(self._in_hand) == 1:
+            return self.paces[self._in_hand[0]]
+        return max((self.paces[number] for number in self._in_hand), key=lambda pace: pace.mean)
+
+    def score(self, tasks: list[Task], guesser: Guesser | None = None) -> None:
         """Return once each of these distinct designs has a result, or has failed for good."""
-        task, todo = Task(entries, job), self.ledger.call[entries] < 0
-        self.missing = int(np.count_nonzero(todo))
-        if self.failures.proven is None:
+        self.missing, self._in_hand = 0, [task.job.fitness for task in tasks]
+        for task in sorted(tasks, key=lambda task: -self.paces[task.job.fitness].mean):
+            self._enqueue(task)
+        self._drain(guesser)
+        for task in tasks:
+            failures = self.failures[task.job.fitness]
+            if failures.pending and failures.proven is None:
+                raise failures.nothing_works()
+            if failures.proven and failures.suspect(len(task.entries)):
+                self.missing = 1
+                nobodys = np.array([-1 - self._numbered])  # an entry of its own, for its retries
+                self.queue.append(Task(nobodys, failures.proven, check=True))
+                self._drain(guesser)
+
+    def _enqueue(self, task: Task) -> None:
+        entries, failures = task.entries, self.failures[task.job.fitness]
+        todo = self.ledger.call[entries] < 0
+        self.missing += int(np.count_nonzero(todo))
+        if failures.proven is None:
             for row in np.flatnonzero(~todo)[:1]:  # scored by an earlier job
-                self.failures.proven = job.part(slice(row, row + 1))
+                failures.proven = task.job.part(slice(row, row + 1))
         if self.running:
             guesses = {int(each.entries[0]): each for each in self.running.values()}
             for row, entry in enumerate(entries.tolist()):
                 if entry in guesses:
                     guesses[entry].wanted, todo[row] = True, False
         rows = todo.nonzero()[0]
-        if self.failures.earlier:  # last, so that a restart gets further than the job before
-            failed = [entry in self.failures.earlier for entry in entries[rows].tolist()]
+        if self.failed_before:  # last, so that a restart gets further than the job before
+            failed = [entry in self.failed_before for entry in entries[rows].tolist()]
             rows = rows[np.argsort(failed, kind="stable")]
         if len(rows):
-            self.queue.append(task if todo.all() and not self.failures.earlier else task.part(rows))
-        self._share = -(-len(rows) // self.capacity)
-        self._drain(guesser)
-        if self.failures.pending and self.failures.proven is None:
-            raise self.failures.nothing_works()
-        if self.failures.proven and self.failures.suspect(len(entries)):
-            self.missing = 1
-            nobodys = np.array([-1 - self._numbered])  # an entry of its own, for its retries
-            self.queue.append(Task(nobodys, self.failures.proven, check=True))
-            self._drain(guesser)
+            self.queue.append(task if todo.all() and not self.failed_before else task.part(rows))
+        self._shares[task.job.fitness] = -(-len(rows) // self.capacity)
+
+    def _hopeless(self) -> Failures | None:
+        return next((own for own in self.failures if own.hopeless), None)
 
     def _drain(self, guesser: Guesser | None) -> None:
         self.asked_at = self.pool.now()
@@ -105,8 +127,8 @@ class Dispatcher:
             self._hand_out()
             wait = min(TICK, guesser.attend()) if guesser else TICK
             if not any(task.wanted for task in self.running.values()):
-                if self.failures.hopeless:
-                    raise self.failures.nothing_works()
+                if broken := self._hopeless():
+                    raise broken.nothing_works()
                 if not self.has_time():
                     raise Interrupted("stopped, as no more calls fit in this job's time limit.")
             self.collect(wait)
@@ -118,13 +140,13 @@ class Dispatcher:
         return self.pool.now() + (self.pace.long if fits else self.pace.median) < self.deadline
 
     def _hand_out(self) -> None:
-        while self.queue and not self.failures.hopeless and self.has_time():
+        while self.queue and not self._hopeless() and self.has_time():
             task = self.queue[0]
-            left = len(task.entries)
-            if self._aside and not self.running and 0 < self.pace.mean * self.missing < CHEAP * 5:
+            left, pace = len(task.entries), self.paces[task.job.fitness]
+            if self._aside and not self.running and 0 < pace.mean * self.missing < CHEAP * 5:
                 rank, count = 0, left
             elif self.idle:
-                rank, count = self.idle.popleft(), self._chunk(left)
+                rank, count = self.idle.popleft(), self._chunk(task.job.fitness, left)
             else:
                 return
             if count < left:
@@ -133,18 +155,18 @@ class Dispatcher:
                 self.queue.popleft()
             self.start(rank, task)
 
-    def _chunk(self, left: int) -> int:
-        if self.vectorized:
-            return max(1, self._share)
-        if not 0 < self.pace.mean < CHEAP:
+    def _chunk(self, fitness: int, left: int) -> int:
+        if self.fitnesses[fitness].vectorized:
+            return max(1, self._shares[fitness])
+        if not 0 < (seconds := self.paces[fitness].mean) < CHEAP:
             return 1
-        return min(int(CHUNK / (self.pace.mean + 2e-5)), -(-left // self.capacity))
+        return min(int(CHUNK / (seconds + 2e-5)), -(-left // self.capacity))
 
     def start(self, rank: int, task: Task) -> None:
         self._numbered += 1
         task.number, task.sent = self._numbered, self.pool.now()
         self.running[rank] = task
-        self.pool.send(rank, task.job._replace(bar=self.bar))
+        self.pool.send(rank, task.job._replace(bar=self.bars.get(task.job.fitness)))
 
     def cancel(self, rank: int) -> None:
         self.running[rank].cancelled = True
@@ -153,7 +175,8 @@ class Dispatcher:
     def collect(self, wait: float) -> None:
         """Take in the reports that arrive. One that ends the job is raised after them all."""
         errors: list[MpigaError] = []
-        for report in self.pool.poll(wait, min(max(self.pace.mean / 200, 2e-4), 0.01)):
+        length = self.pace.mean or self.pool.now() - self.asked_at  # of a call, as far as we know
+        for report in self.pool.poll(wait, min(max(length / 200, 2e-4), 0.01)):
             errors += [report.error] if report.error else []
             if report.rank in self.running and (size(report.calls) or not report.error):
                 try:
@@ -200,17 +223,18 @@ class Dispatcher:
         took = report.calls["end"] - report.calls["start"]
         took[list(report.failures)] = 0
         seconds = float(took.sum())
-        self.pace.add(seconds, scored, report.cpu)
+        self.paces[task.job.fitness].add(seconds, scored, report.cpu)
         row = next(row for row in range(len(took)) if row not in report.failures)
-        self.failures.succeeded(task.number, task.job.part(slice(row, row + 1)), seconds / scored)
+        design = task.job.part(slice(row, row + 1))
+        self.failures[design.fitness].succeeded(task.number, design, seconds / scored)
 
     def _goes_again(self, task: Task, entry: int, call: int, failure: Failure) -> bool:
         if failure == UNFINISHED:
             return task.wanted
         if not task.wanted:
-            self.failures.earlier.add(entry)
+            self.failed_before.add(entry)
             return False
-        if self.failures.try_again(task.number, entry, failure):
+        if self.failures[task.job.fitness].try_again(task.number, entry, failure):
             return True
         if task.check:
             raise no_longer_works(failure)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mpiga.fitness.goal import Goal
 from mpiga.genomes.genome import Genome
 from mpiga.scoring.ledger import Ledger
 from mpiga.table import Array, Table, concat, size, take
@@ -39,14 +40,14 @@ class Trend:
 class Estimator:
     """A guess is its parents' mean plus a trend, on a scale that tames outlying results."""
 
-    def __init__(self, ledger: Ledger, genome: Genome) -> None:
-        self.ledger, self.genome = ledger, genome
+    def __init__(self, ledger: Ledger, genome: Genome, goal: Goal) -> None:
+        self.ledger, self.genome, self.goal = ledger, genome, goal
         self._rng = np.random.default_rng(0)
         self._seen: list[Table] = []
         self._fitted_at = self._fitted_on = 0
         self._trend: Trend | None = None
-        self._errors = np.empty((0, len(ledger.goal.needed)))
-        self._typical = self._spread = self._bias = np.zeros(len(ledger.goal.needed))
+        self._errors = np.empty((0, len(goal.needed)))
+        self._typical = self._spread = self._bias = np.zeros(len(goal.needed))
 
     def observe(self, designs: Table, entries: Array) -> None:
         """The search has asked for these."""
@@ -58,10 +59,10 @@ class Estimator:
 
     def fit(self) -> bool:
         """Learn from the latest results, if enough are new. False if there are none at all."""
-        if self.ledger.calls - self._fitted_at > self._fitted_on // 4:
+        if self._seen and self.ledger.calls - self._fitted_at > self._fitted_on // 4:
             seen = concat(self._seen)
             seen = take(seen, np.flatnonzero(self.ledger.call[seen["entry"]] >= 0)[-REMEMBERED:])
-            values = self.ledger.values(seen["entry"])
+            values = self.ledger.values(seen["entry"], self.goal)
             if (good := np.isfinite(values[:, 0])).any():
                 self._fitted_at, self._fitted_on = self.ledger.calls, len(values)
                 self._learn(seen, values, good)
@@ -99,8 +100,8 @@ class Estimator:
         values = np.empty((len(ids), len(self._typical)))
         values[:] = self._typical
         real, unreal = (ids >= 0) & (ids < ledger.evaluations), ids >= ledger.evaluations
-        values[real] = ledger.values(ledger.by_id[ids[real]])
-        values[unreal] = imagined[ids[unreal] - ledger.evaluations]
+        values[real] = ledger.values(ledger.by_id[ids[real]], self.goal)
+        values[unreal] = imagined[ids[unreal] - ledger.evaluations, : values.shape[1]]
         return values
 
     def _tamed(self, values: Array) -> Array:
@@ -113,4 +114,5 @@ class Estimator:
         """The mean of each design's parents, tamed."""
         ids = np.where(parents < 0, parents[:, :1], parents).ravel()
         tamed = self._tamed(self.values(ids, imagined))
+        tamed[np.isnan(tamed)] = 0  # a migrant's parent may have other results
         return (tamed[::2] + tamed[1::2]) / 2

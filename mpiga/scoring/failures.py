@@ -12,7 +12,6 @@ class Failures:
     def __init__(self, retries: int) -> None:
         self.retries = retries
         self.pending: dict[int, Failure] = {}  # by ledger entry, until the search takes them
-        self.earlier: set[int] = set()  # entries that failed in an earlier job, or as a guess
         self.proven: Job | None = None  # a design that has worked, the quickest that we know
         # Jobs are numbered as they are handed out. A failure is in doubt until a later job works.
         self.last_success = self.last_failure = 0

@@ -7,9 +7,13 @@ from itertools import repeat
 
 import numpy as np
 
+from mpiga.fitness.calls import Job
 from mpiga.scoring.estimates import Estimator
+from mpiga.scoring.ledger import Ledger
+from mpiga.strategies.graph import Graph
+from mpiga.strategies.search import Answer, Request
 from mpiga.strategies.step import Step
-from mpiga.table import Table, take
+from mpiga.table import byte_rows, take, widened
 
 # For each future: how far its guesses stray from the likeliest, and the weight of its designs.
 FUTURES = ((0.0, 1.3), (0.7, 1.0), (0.7, 1.0), (0.7, 1.0))
@@ -20,9 +24,14 @@ DISCOUNT = 0.7  # of a design's worth, for each population's worth of designs be
 
 @dataclass(slots=True)
 class Candidate:
-    designs: Table
+    request: Request
     row: int
     worth: float = 0.0
+
+    @property
+    def job(self) -> Job:
+        search, keys, designs = self.request
+        return search.job(byte_rows([keys[self.row]]), take(designs, slice(self.row, self.row + 1)))
 
 
 Plan = dict[bytes, Candidate]
@@ -32,58 +41,72 @@ class Forecaster:
     """It never looks past the run's limits on `generations` and `evaluations`."""
 
     def __init__(
-        self, estimator: Estimator, generations: int | None, evaluations: int | None
+        self, ledger: Ledger, graph: Graph, generations: int | None, evaluations: int | None
     ) -> None:
-        self.estimator, self.ledger = estimator, estimator.ledger
-        self._generations, self._evaluations = generations or math.inf, evaluations or math.inf
+        self.ledger = ledger
+        self.estimators = [Estimator(ledger, own.genome, own.goal) for own in graph.searches]
+        self.generations = min(generations or math.inf, graph.ends)
+        self.evaluations = evaluations or math.inf
 
     def plan(self, step: Step, ranks: int) -> Iterator[Plan | None]:
         """Yields None after each small piece of work, and at last the plan."""
         plan: Plan = {}
-        if self.estimator.fit():
+        fitted = [estimator.fit() for estimator in self.estimators]
+        if any(fitted):
             for doubt, weight in FUTURES:
-                yield from self._imagine(step.fork(), ranks, plan, doubt, weight)
+                yield from _Future(self, plan, doubt, weight).run(step.fork(), ranks, fitted)
         yield plan
 
-    def _imagine(
-        self, step: Step, ranks: int, plan: Plan, doubt: float, weight: float
-    ) -> Iterator[None]:
-        """One possible future. Each unscored design that it asks for gains worth in `plan`."""
-        ledger = self.ledger
-        ids: dict[bytes, int] = {}  # those that this future adds to the ledger's
-        imagined = np.empty((0, len(ledger.goal.needed)))
-        scale = max(ranks, step.search.strategy.population)
-        asked = unscored = 0
-        while asked < REACH * scale and unscored < UNSCORED * ranks:
-            request = step.ask()
-            if request is None:
-                if step.generation + 1 >= self._generations or not step.survivors:
+
+class _Future:
+    """One possible future. Each unscored design that it asks for gains worth in `plan`."""
+
+    def __init__(self, forecaster: Forecaster, plan: Plan, doubt: float, weight: float) -> None:
+        self.forecaster, self.plan, self.doubt, self.weight = forecaster, plan, doubt, weight
+        self.ids: dict[bytes, int] = {}  # those that this future adds to the ledger's
+        width = max(len(estimator.goal.needed) for estimator in forecaster.estimators)
+        self.imagined = np.empty((0, width))
+        self.unscored = 0
+
+    def run(self, step: Step, ranks: int, fitted: list[bool]) -> Iterator[None]:
+        limits = self.forecaster
+        asked, scale = 0, max(ranks, step.graph.slots(step.generation))
+        while asked < REACH * scale and self.unscored < UNSCORED * ranks:
+            if not (requests := step.ask()):
+                if step.generation + 1 >= limits.generations or not any(step.survivors):
                     return
                 step = step.following()
                 yield
                 continue
-            keys = request.keys
-            entries = np.fromiter(map(ledger.index.get, keys, repeat(-1)), int, len(keys))
-            told = np.where(entries < 0, -1, ledger.id[entries])
-            fresh = []
-            for row in (told < 0).nonzero()[0].tolist():
-                number = ledger.evaluations + len(ids)
-                told[row] = known = ids.setdefault(keys[row], number)
-                if known == number:
-                    fresh.append(row)
-            rows = np.array(fresh, int)
-            missing = (entries[rows] < 0) | (ledger.call[entries[rows]] < 0)
-            values = ledger.values(entries[rows])
-            values[missing] = self.estimator.guess(
-                take(request.designs, rows[missing]), imagined, doubt
-            )
-            worth = weight * DISCOUNT ** (asked / scale)
-            for row in rows[missing & (told[rows] < self._evaluations)].tolist():
-                if keys[row] not in plan:
-                    plan[keys[row]] = Candidate(request.designs, row)
-                plan[keys[row]].worth += worth
-            imagined = np.concatenate((imagined, values))
-            if ledger.evaluations + len(ids) >= self._evaluations:
-                return
-            asked, unscored = asked + len(keys), unscored + int(missing.sum())
-            step.tell(told, self.estimator.values(told, imagined))
+            worth = self.weight * DISCOUNT ** (asked / scale)
+            answers = [self._answer(own, worth, fitted[own.search.fitness]) for own in requests]
+            spent = limits.ledger.evaluations + len(self.ids) >= limits.evaluations
+            if spent or not all(fitted[own.search.fitness] for own in requests):
+                return  # nothing can be guessed of a fitness that has given no score yet
+            asked += sum(len(own.keys) for own in requests)
+            step.tell(answers)
+
+    def _answer(self, request: Request, worth: float, fitted: bool) -> Answer:
+        ledger, keys = self.forecaster.ledger, request.keys
+        estimator = self.forecaster.estimators[request.search.fitness]
+        entries = np.fromiter(map(ledger.index.get, keys, repeat(-1)), int, len(keys))
+        told = np.where(entries < 0, -1, ledger.id[entries])
+        fresh = []
+        for row in (told < 0).nonzero()[0].tolist():
+            number = ledger.evaluations + len(self.ids)
+            told[row] = known = self.ids.setdefault(keys[row], number)
+            if known == number:
+                fresh.append(row)
+        rows = np.array(fresh, int)
+        missing = (entries[rows] < 0) | (ledger.call[entries[rows]] < 0)
+        values = ledger.values(entries[rows], estimator.goal)
+        if fitted:
+            unknown = take(request.designs, rows[missing])
+            values[missing] = estimator.guess(unknown, self.imagined, self.doubt)
+        for row in rows[missing & (told[rows] < self.forecaster.evaluations)].tolist():
+            if keys[row] not in self.plan:
+                self.plan[keys[row]] = Candidate(request, row)
+            self.plan[keys[row]].worth += worth
+        self.imagined = np.concatenate((self.imagined, widened(values, self.imagined)))
+        self.unscored += int(missing.sum())
+        return told, estimator.values(told, self.imagined)

@@ -112,11 +112,13 @@ def _serve(descriptor: int) -> None:
 
     with contextlib.suppress(EOFError, ConnectionError):
         try:
-            fitness, began = rank.recv(), time.time()
-            fitness.load()
+            fitnesses, began = rank.recv(), time.time()
+            for fitness in fitnesses:
+                fitness.load()
             send(time.time() - began)
             while True:
-                for outcome in fitness.outcomes(rank.recv()):
+                job = rank.recv()
+                for outcome in fitnesses[job.fitness].outcomes(job):
                     send(outcome)
                 send(None)
         except MpigaError as error:

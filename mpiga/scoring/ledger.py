@@ -12,14 +12,13 @@ SCORED, FAILED, STOPPED, CHECKED = range(4)
 class Ledger:
     """Each key has an entry: a row of the arrays below."""
 
-    def __init__(self, goal: Goal) -> None:
-        self.goal = goal
+    def __init__(self, goals: list[Goal]) -> None:
         self.index: dict[bytes, int] = {}
         self.call = np.empty(0, np.int64)  # the call that settled it, or -1
         self.guessed = np.empty(0, bool)  # whether that call began as a guess
         self.id = np.empty(0, np.int64)  # the search's number for it, or -1 until it is used
         self.by_id = np.empty(0, np.int64)  # the entry of each id
-        self.results: Table = {name: np.empty(0) for name in goal.needed}
+        self.results: Table = {name: np.empty(0) for goal in goals for name in goal.needed}
         self.calls = self.successes = self.evaluations = 0
 
     def entries(self, keys: list[bytes]) -> Array:
@@ -64,16 +63,20 @@ class Ledger:
         self.by_id = grown(self.by_id, self.evaluations, -1)
         self.by_id[first : self.evaluations] = entries
 
-    def named_results(self, entries: Array) -> Table:
+    def named_results(self, entries: Array, goal: Goal) -> Table:
         """Without those that none of these designs has, which may be known only from a guess."""
         results = {name: column[entries] for name, column in self.results.items()}
         return {
             name: column
             for name, column in results.items()
-            if name in self.goal.needed or not np.isnan(column).all()
+            if name in goal.needed or not np.isnan(column).all()
         }
 
-    def values(self, entries: Array) -> Array:
+    def answer(self, entries: Array, goal: Goal) -> tuple[Array, Array]:
+        """What the search is told of designs that it has adopted."""
+        return self.id[entries], self.values(entries, goal)
+
+    def values(self, entries: Array, goal: Goal) -> Array:
         """The results that the goal needs, NaN for a design that failed or is not scored."""
-        results = {name: self.results[name][entries] for name in self.goal.needed}
-        return self.goal.values(results, len(entries))
+        results = {name: self.results[name][entries] for name in goal.needed}
+        return goal.values(results, len(entries))

@@ -12,7 +12,7 @@ from mpiga.errors import MpigaError
 from mpiga.scoring.dispatch import Dispatcher, Task
 from mpiga.scoring.forecast import Forecaster, Plan
 from mpiga.strategies.step import Step
-from mpiga.table import Array, Table, byte_rows, take
+from mpiga.table import Table
 
 WORTHWHILE = 0.01  # seconds a call, below which planning costs more than it gains
 MANY = 32  # designs for each rank in one generation, from which the wait at its end is slight
@@ -32,11 +32,13 @@ class LookAhead:
         self._rested_at = 0.0
         self._reviewed = self._thought = 0.0
 
-    def begin(self, step: Step, designs: Table, entries: Array) -> None:
+    def begin(self, step: Step, wanted: list[tuple[Task, Table]]) -> None:
         """The search has asked for these new designs."""
-        self._step = step if len(entries) < MANY * self.dispatcher.capacity else None
+        count = sum(len(task.entries) for task, _ in wanted)
+        self._step = step if count < MANY * self.dispatcher.capacity else None
         self._planning = None
-        self._forecaster.estimator.observe(designs, entries)
+        for task, designs in wanted:
+            self._forecaster.estimators[task.job.fitness].observe(designs, task.entries)
 
     def attend(self) -> float:
         """Give idle ranks guesses, cancel bad ones, and say how soon to come back."""
@@ -48,7 +50,7 @@ class LookAhead:
             return math.inf
         if not self._long_wait_ahead():
             return soon
-        self._hand_out(self._step)
+        self._hand_out()
         return 0 if self._think(self._step) else soon
 
     def _could_pay(self) -> bool:
@@ -64,7 +66,7 @@ class LookAhead:
         ages = [now - task.sent for task in self.dispatcher.running.values() if task.wanted]
         return any(abs(age - pace.median) > 0.3 * pace.median for age in ages)
 
-    def _hand_out(self, step: Step) -> None:
+    def _hand_out(self) -> None:
         dispatcher, ledger = self.dispatcher, self.dispatcher.ledger
         if not (dispatcher.idle and self._offers):
             return
@@ -76,14 +78,10 @@ class LookAhead:
             if (
                 ledger.call[entry] < 0
                 and entry not in taken
-                and entry not in dispatcher.failures.earlier
+                and entry not in dispatcher.failed_before
             ):
-                candidate = self._plan[key]
-                design = take(candidate.designs, slice(candidate.row, candidate.row + 1))
-                job = step.search.job(byte_rows([key]), design)
-                dispatcher.start(
-                    dispatcher.idle.popleft(), Task(entries, job, guess=True, wanted=False)
-                )
+                task = Task(entries, self._plan[key].job, guess=True, wanted=False)
+                dispatcher.start(dispatcher.idle.popleft(), task)
 
     def _think(self, step: Step) -> bool:
         """Take one small step of planning, so that rank 0 stays responsive. True if more remain."""
@@ -99,9 +97,7 @@ class LookAhead:
         began = time.process_time()
         try:
             plan = next(self._planning)
-        except (
-            MpigaError
-        ):  # the user's operator, on scores that may never be; a signal is met later
+        except MpigaError:  # a user's operator, on scores that may never be; a signal is met later
             plan = {}
         self._thought += time.process_time() - began
         if plan is None:
@@ -109,7 +105,7 @@ class LookAhead:
         self._planning, self._plan = None, plan
         self._offers = sorted(plan, key=lambda key: plan[key].worth)
         self._rested_at = dispatcher.pool.now() + self._thought * (1 / THINKING - 1)
-        self._hand_out(step)
+        self._hand_out()
         self._drop_stale()
         return False
 

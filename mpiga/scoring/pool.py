@@ -36,10 +36,10 @@ class Pool(Protocol):
 
 
 class Ranks:
-    def __init__(self, world: World, fitness: Fitness, policy: Policy) -> None:
+    def __init__(self, world: World, fitnesses: list[Fitness], policy: Policy) -> None:
         self._world = world
         places = share_out(world.seats, policy.cores)
-        self.in_rank = runs_in_rank(fitness, policy.timeout)
+        self.in_rank = runs_in_rank(fitnesses)
         self.ranks = list(places)
         if policy.max_calls:  # the others need not load the fitness, which may take a licence
             self.ranks = self.ranks[: policy.max_calls + self.in_rank]
@@ -49,8 +49,8 @@ class Ranks:
         self._at_work = set(self.ranks[1:])
         self._loading = set(self._at_work)
         for rank in self._at_work:
-            world.send(rank, Setup(fitness, policy.timeout, places[rank]))
-        self._own = make_runner(0, fitness, policy.timeout, places[0])
+            world.send(rank, Setup(fitnesses, places[rank]))
+        self._own = make_runner(0, fitnesses, places[0])
 
     def load(self) -> None:
         """Wait until every rank is ready for calls."""

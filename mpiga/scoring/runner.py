@@ -33,35 +33,36 @@ class Runner(Protocol):
     def close(self) -> None: ...
 
 
-def runs_in_rank(fitness: Fitness, timeout: float | None) -> bool:
-    return fitness.in_rank and not timeout
+def runs_in_rank(fitnesses: list[Fitness]) -> bool:
+    return all(fitness.in_rank for fitness in fitnesses)
 
 
-def make_runner(rank: int, fitness: Fitness, timeout: float | None, place: Place) -> Runner:
-    if runs_in_rank(fitness, timeout):
-        return InRank(rank, fitness)
-    return Supervised(rank, fitness, timeout, place)
+def make_runner(rank: int, fitnesses: list[Fitness], place: Place) -> Runner:
+    return (
+        InRank(rank, fitnesses) if runs_in_rank(fitnesses) else Supervised(rank, fitnesses, place)
+    )
 
 
 class InRank:
-    def __init__(self, rank: int, fitness: Fitness) -> None:
-        self.rank, self.fitness = rank, fitness
+    def __init__(self, rank: int, fitnesses: list[Fitness]) -> None:
+        self.rank, self.fitnesses = rank, fitnesses
         self._report: Report | None = None
 
     def load(self) -> float:
         with SIGNALS.at_once():
-            self.fitness.load()
+            for fitness in self.fitnesses:
+                fitness.load()
         return 0.0
 
     def start(self, job: Job) -> None:
         outcomes: list[Outcome] = []
-        error = None
+        fitness, error = self.fitnesses[job.fitness], None
         try:
             with SIGNALS.at_once():
-                outcomes.extend(self.fitness.outcomes(job))
+                outcomes.extend(fitness.outcomes(job))
         except MpigaError as raised:
             error = raised
-        self._report = report(self.rank, outcomes, self.fitness.goal.needed, error)
+        self._report = report(self.rank, outcomes, fitness.goal.needed, error)
 
     def poll(self, wait: float) -> Report | None:
         if wait and not self._report:
@@ -73,12 +74,13 @@ class InRank:
         return finished
 
     def close(self) -> None:
-        self.fitness.close()
+        pass
 
 
 class Supervised:
-    def __init__(self, rank: int, fitness: Fitness, timeout: float | None, place: Place) -> None:
-        self.rank, self.fitness, self.timeout = rank, fitness, timeout
+    def __init__(self, rank: int, fitnesses: list[Fitness], place: Place) -> None:
+        self.rank, self.fitnesses = rank, fitnesses
+        self.fitness = fitnesses[0]  # of the latest job
         self._job: Job | None = None
         self._outcomes: list[Outcome] = []
         self._since = 0.0  # when the present call began
@@ -106,9 +108,9 @@ class Supervised:
         self._loading_time: float | None = None
         with theirs, contextlib.suppress(ConnectionError):
             socket.send_fds(self._control, [b"+"], [theirs.fileno()])
-        self._send(self.fitness)
+        self._send(self.fitnesses)
 
-    def _send(self, message: Fitness | Job) -> None:
+    def _send(self, message: list[Fitness] | Job) -> None:
         with contextlib.suppress(ConnectionError):  # the keeper will say how it died
             self._child.send(message)
 
@@ -122,12 +124,12 @@ class Supervised:
     def start(self, job: Job) -> None:
         if self._loading_time is not None:
             self.poll(0)  # a child that died while idle is no fault of this design
-        self._job, self._since = job, time.time()
+        self._job, self._since, self.fitness = job, time.time(), self.fitnesses[job.fitness]
         self._send(job)
 
     def poll(self, wait: float) -> Report | None:
-        timed = self.timeout and self._job and self._loading_time is not None
-        left = self._since + self.timeout - time.time() if self.timeout and timed else wait + 1
+        timeout = self.fitness.timeout if self._job and self._loading_time is not None else None
+        left = self._since + timeout - time.time() if timeout else wait + 1
         if 0 < wait < 0.001:  # poll() counts in whole milliseconds
             time.sleep(wait)
         ready = [
@@ -141,7 +143,7 @@ class Supervised:
         if self._control.fileno() in ready:
             return self._replace_child(None)
         if not ready and left <= 0:
-            cause = f"the call ran past its timeout of {self.timeout:g} s"
+            cause = f"the call ran past its timeout of {timeout:g} s"
             return self._replace_child(Failure(cause, timed_out=True))
         return None
 
@@ -202,4 +204,5 @@ class Supervised:
         self._control.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._keeper.wait(10)
-        self.fitness.close()
+        for fitness in self.fitnesses:
+            fitness.close()

@@ -16,8 +16,7 @@ CANCEL, STOP = "cancel", "stop"
 
 
 class Setup(NamedTuple):
-    fitness: Fitness
-    timeout: float | None
+    fitnesses: list[Fitness]
     place: Place
 
 
@@ -28,8 +27,8 @@ class Dismissal(NamedTuple):
     error: MpigaError | None
 
 
-def work(world: World, function: Callable[..., Any] | None) -> Dismissal:
-    """Serve rank 0. `function` is this rank's copy of a fitness that cannot be sent."""
+def work(world: World, function_of: Callable[[str], Any]) -> Dismissal:
+    """Serve rank 0. `function_of` a population is this rank's copy of one that cannot be sent."""
     runner: Runner | None = None
     busy = signalled = False
     since = time.monotonic()
@@ -41,8 +40,9 @@ def work(world: World, function: Callable[..., Any] | None) -> Dismissal:
                 world.flush()
                 return message
             if isinstance(message, Setup):
-                if isinstance(message.fitness, Function) and not message.fitness.code.module:
-                    message.fitness.code.given = function
+                for fitness in message.fitnesses:
+                    if isinstance(fitness, Function) and not fitness.can_be_sent:
+                        fitness.code.given = function_of(fitness.owner)
                 runner = make_runner(world.rank, *message)
                 world.send(0, runner.load())
             elif runner and isinstance(message, Job):

@@ -4,35 +4,50 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from mpiga.errors import BadInput
 from mpiga.settings.read import Settings
-from mpiga.store.saved import Saved
+from mpiga.store.saved import Saved, populations_of
 
 # The keys of [fitness] that define the search, and those that decide what a call gives.
 _SEARCH = ("builtin", "goal", "limits", "weights", "feasible", "noisy", "dynamic", "opponents")
-_SCORES = ("function", "command", "templates", "link", "copy", "outputs", "fail_if")
+_SCORES = ("function", "command", "templates", "link", "copy", "outputs", "fail_if", "parameters")
+_OWN = ("genome", "algorithm", "generations", "cache")  # what else defines a population
 
 
 def search_edit(settings: Settings, saved: Saved) -> str | None:
     """The first edit that would make it another run."""
 
+    def own(table: dict[str, Any]) -> dict[str, Any]:
+        fitness = {name: table["fitness"].get(name) for name in _SEARCH}
+        return {"fitness": fitness} | {name: table.get(name) for name in _OWN}
+
     def defining(resolved: dict[str, Any]) -> dict[str, Any]:
-        fitness = {name: resolved["fitness"].get(name) for name in _SEARCH}
-        return {"seed": resolved["seed"], "fitness": fitness} | {
-            name: resolved[name] for name in ("genome", "algorithm")
-        }
+        whole = {name: resolved.get(name) for name in ("seed", "islands", "edges", "final")}
+        if "populations" not in resolved:
+            return whole | own(resolved)
+        return whole | {"populations": {k: own(v) for k, v in resolved["populations"].items()}}
 
     for edit in _differences(defining(saved.settings), defining(settings.resolved), ""):
         return edit
-    if saved.head.read("state/start")["genome"].tolist() != settings.search.start.tolist():
-        return "algorithm.start now gives other designs"
+    for population in settings.graph.populations:
+        if not np.array_equal(saved.start(population.name), population.search.start):  # type: ignore[arg-type]
+            return "algorithm.start now gives other designs"
     return None
 
 
 def score_edits(settings: Settings, saved: Saved) -> list[str]:
     """The keys and files whose edits may have changed what a design scores."""
-    before, now = saved.settings["fitness"], settings.resolved["fitness"]
-    keys = [f"fitness.{name}" for name in _SCORES if before.get(name) != now.get(name)]
+    pairs = zip(
+        *(populations_of(own).values() for own in (saved.settings, settings.resolved)), strict=False
+    )
+    keys = [
+        f"fitness.{name}"
+        for before, now in pairs
+        for name in _SCORES
+        if before["fitness"].get(name) != now["fitness"].get(name)
+    ]
     digests = saved.state["digests"]
     files = [
         n
@@ -47,7 +62,7 @@ def _differences(before: Any, now: Any, where: str) -> Iterator[str]:
         for name in before | now:
             yield from _differences(before.get(name), now.get(name), f"{where}.{name}".lstrip("."))
     elif (
-        where.endswith("operations")
+        where.endswith(("operations", "edges"))
         and type(before) is type(now) is list
         and len(before) == len(now)
     ):

@@ -23,7 +23,7 @@ class Given(NamedTuple):
 
 def read_given(source: str | os.PathLike[str] | Mapping[str, Any]) -> Given:
     if isinstance(source, Mapping):
-        given = Given("settings", _plain(source), Path.cwd(), Path.cwd() / "run.h5")
+        given = Given("settings", as_written(source), Path.cwd(), Path.cwd() / "run.h5")
     else:
         path = Path(os.path.abspath(source))
         given = Given(
@@ -51,12 +51,12 @@ def _read_toml(path: Path) -> Options:
         raise BadInput(f"{path} is not valid TOML: {error}.") from None
 
 
-def _plain(value: Any) -> Any:
+def as_written(value: Any) -> Any:
     """A copy in which arrays, tuples and paths are what a run file would have held."""
     if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items() if item is not None}
+        return {name: as_written(item) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
+        return [as_written(item) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return _plain(value.tolist()) if hasattr(value, "tolist") else value
+    return as_written(value.tolist()) if hasattr(value, "tolist") else value

@@ -10,15 +10,18 @@ from msgspec import Meta
 from mpiga import options
 from mpiga.errors import BadInput
 from mpiga.fitness.calls import Fitness
-from mpiga.fitness.read import Policy, read_fitness
+from mpiga.fitness.read import Policy, Scoring, check_together, read_fitness
 from mpiga.options import Options
+from mpiga.settings.edges import read_graph, read_links, waits
 from mpiga.settings.file import Given
+from mpiga.settings.populations import SECTIONS, own_tables, read_islands
 from mpiga.settings.start import read_start
 from mpiga.settings.stop import Stop, read_stop
 from mpiga.store.paths import RunPaths
-from mpiga.store.saved import Saved
-from mpiga.strategies.read import MOST_DESIGNS, read_strategy
-from mpiga.strategies.step import Search
+from mpiga.store.saved import Saved, populations_of
+from mpiga.strategies.graph import Graph
+from mpiga.strategies.read import read_strategy
+from mpiga.strategies.search import Search
 from mpiga.usercode.library import Library, callable_name
 
 
@@ -26,20 +29,23 @@ from mpiga.usercode.library import Library, callable_name
 class RunTable:
     seed: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
     output: str | None = None
-    fitness: Any
+    fitness: Any = None
     genome: Any = None
     algorithm: Any = None
+    islands: Any = None
+    populations: Any = None
+    edges: Any = None
     stop: Any = None
     batch: dict[str, Any] | None = None
 
 
 class Settings(NamedTuple):
-    search: Search
-    fitness: Fitness
+    graph: Graph
+    fitnesses: list[Fitness]
     policy: Policy
     stop: Stop
     written: Options  # as the user wrote them
-    resolved: Options  # with every default filled in
+    resolved: Options  # with every default filled in; at the top, those of a final population
     library: Library
 
 
@@ -52,55 +58,92 @@ def read_settings(given: Given, saved: Saved | None = None) -> Settings:
 
 
 def _read(given: Given, saved: Saved | None) -> Settings:
-    table = options.read(options.declared(RunTable), given.table, "")
-    written = _storable(given.table)
+    run = options.read(options.declared(RunTable), given.table, "")
+    seed, tables, islands = run["seed"], own_tables(run), read_islands(run)
+    if seed is None:
+        seed = saved.settings["seed"] if saved else secrets.randbelow(10**9)
     if saved:
-        table = _as_before(table, written, saved)
-    seed = secrets.randbelow(10**9) if table["seed"] is None else table["seed"]
-    library = Library(given.folder)
-    files = RunPaths(given.output).folder
-    scoring = read_fitness(table["fitness"], table["genome"], seed, files, library)
-    genome, goal = scoring.fitness.genome, scoring.fitness.goal
-    strategy, algorithm = read_strategy(table["algorithm"] or {}, seed, scoring, library)
-    stop = read_stop(table["stop"] or {})
-    games = strategy.population * (
-        strategy.population
-        if scoring.sampling.opponents == "all"
-        else int(scoring.sampling.opponents or 0)
-    )
-    if games > MOST_DESIGNS:
-        raise BadInput(
-            f"fitness.opponents gives {games:,} games at a time, but the limit is {MOST_DESIGNS:,}."
-        )
-    if goal.several and stop.target is not None:
-        raise BadInput("stop.target needs one goal. With several, use stall.")
-    resolved = {"seed": seed, **scoring.resolved, "algorithm": algorithm, "stop": stop.resolved}
-    kept = saved.head.read("state/start")["genome"] if saved else None
-    start = read_start(algorithm.get("start"), scoring, strategy.population, library, kept)
-    search = Search(strategy, genome, goal, scoring.sampling, start)
-    return Settings(
-        search, scoring.fitness, scoring.policy, stop, written, _storable(resolved), library
-    )
+        tables = _as_before(tables, saved)
+    links = read_links(run["edges"], islands, list(tables))
+    reader, searches, own = _Reader(given, seed, saved), {}, {}
+    for name, table in tables.items():
+        if waits(name, links) and "start" not in (run["populations"] or {}).get(name, {}).get(
+            "algorithm", {}
+        ):
+            table["algorithm"].pop("start", None)  # the shared designs are for the first phase
+        try:
+            searches[name], own[name] = reader.population(name, table)
+        except BadInput as error:
+            raise BadInput(f"population {name}: {error}" if name else error) from None
+    graph = read_graph(searches, tables, links, reader.library)
+    stop = read_stop(run["stop"] or {}, graph)
+    final = next(name for name, search in searches.items() if search is graph.final)
+    resolved = {"seed": seed, **{key: own[final][key] for key in SECTIONS}, "stop": stop.resolved}
+    if graph.named:
+        edges = [link.table for link in links if link.where != "islands"]
+        resolved |= {"populations": own, "final": final, "islands": islands, "edges": edges}
+    fitnesses = [scoring.fitness for scoring in reader.scorings]
+    check_together(fitnesses)
+    policy, written = reader.scorings[0].policy, _storable(given.table)
+    return Settings(graph, fitnesses, policy, stop, written, _storable(resolved), reader.library)
 
 
-def _as_before(table: Options, written: Options, saved: Saved) -> Options:
+class _Reader:
+    """Reads populations, and each distinct fitness once."""
+
+    def __init__(self, given: Given, seed: int, saved: Saved | None) -> None:
+        self.seed, self.saved, self.files = seed, saved, RunPaths(given.output).folder
+        self.library = Library(given.folder)
+        self.scorings: list[Scoring] = []
+        self._tables: list[tuple[list[Any], int]] = []
+
+    def population(self, name: str, table: Options) -> tuple[Search, Options]:
+        number = self._fitness(name, table)
+        scoring, seed = self.scorings[number], f"{self.seed} {name}" if name else self.seed
+        strategy, algorithm = read_strategy(table["algorithm"] or {}, seed, scoring, self.library)
+        kept = self.saved.start(name) if self.saved else None
+        start = read_start(algorithm.get("start"), scoring, strategy.population, self.library, kept)
+        fitness = scoring.fitness
+        search = Search(strategy, fitness.genome, fitness.goal, scoring.sampling, start, number)
+        own = {"algorithm": algorithm, "generations": table["generations"], "cache": fitness.owner}
+        return search, scoring.resolved | own
+
+    def _fitness(self, name: str, table: Options) -> int:
+        tables = [table["fitness"], table["genome"]]
+        for known, number in self._tables:
+            if repr(known) == repr(tables) and known == tables:  # the order of genes counts
+                return number
+        if not tables[0]:
+            raise BadInput("fitness is missing.")
+        scoring = read_fitness(tables[0], tables[1], name, self.seed, self.files, self.library)
+        same = (n for n, known in enumerate(self.scorings) if known.gives_the_same(scoring))
+        if (number := next(same, len(self.scorings))) == len(self.scorings):
+            self.scorings.append(scoring)
+        self._tables.append((tables, number))
+        return number
+
+
+def _as_before(tables: dict[str, Options], saved: Saved) -> dict[str, Options]:
     """So that neither a new release's defaults nor the order of keys can alter a run."""
-    table = table | {"seed": saved.settings["seed"] if table["seed"] is None else table["seed"]}
+    written, resolved = own_tables(saved.state["written"]), populations_of(saved.settings)
+    if tables.keys() != resolved.keys():
+        return tables
+    return {name: _meant(tables[name], written[name], resolved[name]) for name in resolved}
+
+
+def _meant(table: Options, written: Options, resolved: Options) -> Options:
+    table = table.copy()
     for section in ("genome", "algorithm"):
-        unchanged = written.get(section) == saved.state["written"].get(section)
-        if unchanged and written.get(section) == table[section]:  # not so with callables in it
-            table[section] = saved.settings[section]
-    if "builtin" in saved.settings["fitness"] and "genome" not in written:
-        table["genome"] = None
-    goal, before = (
-        each.get("goal") if isinstance(each, dict) else None
-        for each in (table["fitness"], saved.settings["fitness"])
-    )
-    if goal == before:
-        table["fitness"] = table["fitness"] | {"goal": before}
+        if table[section] == written[section] and (table[section] or section == "algorithm"):
+            table[section] = resolved[section].copy()  # never so with callables in it
+    if (
+        isinstance(table["fitness"], dict)
+        and table["fitness"].get("goal") == resolved["fitness"]["goal"]
+    ):
+        table["fitness"] = table["fitness"] | {"goal": resolved["fitness"]["goal"]}
     genes = table["genome"].get("genes") if isinstance(table["genome"], dict) else None
-    if isinstance(genes, dict) and genes.keys() == saved.settings["genome"].get("genes", {}).keys():
-        in_order = {name: genes[name] for name in saved.settings["genome"]["genes"]}
+    if isinstance(genes, dict) and genes.keys() == resolved["genome"].get("genes", {}).keys():
+        in_order = {name: genes[name] for name in resolved["genome"]["genes"]}
         table["genome"] = table["genome"] | {"genes": in_order}
     return table
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from mpiga.errors import BadInput
-from mpiga.fitness.goal import Goal
 from mpiga.fitness.read import Scoring
 from mpiga.operators.ranking import ranks
 from mpiga.settings.spreadsheet import read_designs
 from mpiga.store.result import Result
-from mpiga.table import Array, size, under
+from mpiga.table import Array, Table, concat
 from mpiga.usercode.library import Library
 
 WHERE = "algorithm.start"
@@ -34,7 +33,7 @@ def read_start(
     else:
         designs, results = read_designs(library.path(start, WHERE), genome, goal.needed)
         if len(designs) > population and results:
-            names, best = list(designs), _best_first(goal, goal.values(results, len(designs)))
+            names, best = list(designs), _best_first(goal.judge(goal.values(results, len(designs))))
             designs = {names[row]: designs[names[row]] for row in best[:population]}
     if len(designs) > population:
         raise BadInput(f"{WHERE} has {len(designs)} designs, but the population is {population}.")
@@ -49,9 +48,8 @@ def read_start(
     return genomes
 
 
-def _best_first(goal: Goal, values: Array) -> Array:
+def _best_first(judged: Table) -> Array:
     """The rows that have results."""
-    judged = goal.judge(values)
     order = ranks(judged).argsort(kind="stable")
     return order[np.isfinite(judged["violation"][order])]
 
@@ -64,15 +62,14 @@ def _from_run(path: Path, scoring: Scoring, population: int) -> Array:
         raise BadInput(f"{WHERE} names {path.name}, whose genes are not the same: {theirs}.")
     if not {f"results/{name}" for name in goal.needed} <= {*earlier.saved.state["results"]}:
         goal = earlier.goal
-    blocks = earlier.blocks("designs", [f"results/{name}" for name in goal.needed])
-    values = [goal.values(under("results", block), size(block)) for block in blocks]
-    order = _best_first(goal, np.concatenate(values)) if values else np.empty(0, int)
+    judged = concat(
+        [goal.judge(goal.values({}, 0)) | {"id": np.empty(0, int)}, *earlier.judged(goal)]
+    )
+    order = judged["id"][_best_first(judged)]
     found: dict[bytes, Array] = {}
     for start in range(0, len(order), earlier.block_rows):
-        rows = earlier.take("designs", order[start : start + earlier.block_rows], ["genome"])[
-            "genome"
-        ]
-        for design in earlier.genome.designs(earlier.genome.unpack(rows), plain=True):
+        rows = earlier.rows(order[start : start + earlier.block_rows])
+        for design in earlier.genome.designs(rows, plain=True):
             with contextlib.suppress(BadInput):
                 row = genome.encode(design)
                 if not scoring.feasible or scoring.feasible(row[None])[0]:

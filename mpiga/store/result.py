@@ -10,12 +10,14 @@ import numpy as np
 
 from mpiga.errors import RunFailed
 from mpiga.fitness.goal import Goal, read_goal
+from mpiga.fitness.sampling import Sampling
 from mpiga.genomes.genome import Genome
 from mpiga.genomes.read import read_genome
 from mpiga.store.lock import is_running, read_status
 from mpiga.store.paths import RunPaths
-from mpiga.store.saved import Saved
-from mpiga.table import Array, Table, row_bytes, size, under
+from mpiga.store.room import Room
+from mpiga.store.saved import Saved, own_table
+from mpiga.table import Array, Table, row_bytes, size, take, under
 
 T = TypeVar("T")
 
@@ -38,10 +40,10 @@ class Generation(NamedTuple):
 
 
 class Result:
-    """The run as it stood at its latest checkpoint when this was first read."""
+    """The run, or one of its populations, at its latest checkpoint when this was first read."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, population: str = "") -> None:
+        self.path, self.population = path, population
 
     def __repr__(self) -> str:
         return (
@@ -67,10 +69,39 @@ class Result:
         """Raise if a part of the checkpoint is missing."""
         self._reading(Saved.check_parts)
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """The run file, with every default filled in."""
-        return self.saved.settings
+        whole = self.saved.settings
+        return whole | whole["populations"][self.population] if self.population else whole
+
+    @cached_property
+    def populations(self) -> dict[str, "Result"]:
+        """Each by its name, with its own best, front, history and generations."""
+        own = {name: Result(self.path, name) for name in self.saved.settings.get("populations", ())}
+        for view in own.values():
+            view.saved = self.saved
+        return own
+
+    @cached_property
+    def fitnesses(self) -> list["Result"]:
+        """One population for each fitness of the run."""
+        first = [own for name, own in self.populations.items() if own.settings["cache"] == name]
+        return first or [self]
+
+    @cached_property
+    def room(self) -> Room:
+        return Room(self.saved.settings, self.fitnesses)
+
+    def own_rows(self, block: Table) -> Array:
+        """Of designs or members: this population's or, for the run, those of the final fitness."""
+        if "population" not in block:
+            return np.arange(size(block))
+        names, fitness = list(self.populations), self.room.fitness_of
+        if self.population:
+            return np.flatnonzero(block["population"] == names.index(self.population))
+        final = fitness[names.index(self.settings["final"])]
+        return np.flatnonzero(fitness[block["population"]] == final)
 
     @cached_property
     def genome(self) -> Genome:
@@ -79,6 +110,11 @@ class Result:
     @cached_property
     def goal(self) -> Goal:
         return read_goal(self.settings["fitness"])
+
+    @property
+    def resampled(self) -> bool:
+        """Whether a design's fitness is more than one call's result."""
+        return any(self.settings["fitness"].get(name) for name in Sampling._fields)
 
     @cached_property
     def status(self) -> str:
@@ -106,7 +142,7 @@ class Result:
     @cached_property
     def leaders(self) -> list[Design]:
         """The best design or the front or, if none meets the limits, the one that comes nearest."""
-        table = self.saved.head.read("best")
+        table = self.saved.head.read(own_table(self.population, "best"))
         if not table:
             return []
         genomes = self.genome.designs(self.genome.unpack(table["genome"]))
@@ -139,29 +175,73 @@ class Result:
         return within if self.goal.several else None
 
     @cached_property
-    def _history(self) -> Table:
-        return self.saved.head.read("history")
+    def history_table(self) -> Table:
+        return self.saved.head.read(own_table(self.population, "history"))
 
     @cached_property
     def history(self) -> list[dict[str, Any]]:
         """For each generation: its number, evaluations so far, and its best and mean fitness."""
-        columns = {name: column.tolist() for name, column in self._history.items()}
+        columns = {name: column.tolist() for name, column in self.history_table.items()}
         columns.pop("members", None)
         entries = [
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
         ]
-        return [entry | {"best": None} if entry["violation"] else entry for entry in entries]
+        for entry in entries:
+            if entry["violation"]:
+                absent = (
+                    ("best", "mean", "violation") if math.isinf(entry["violation"]) else ("best",)
+                )
+                entry.update(dict.fromkeys(absent))
+        return entries
+
+    @property
+    def reference(self) -> list[float] | None:
+        """The point from which the hypervolume is measured."""
+        return self.saved.state["references"][self.population]
 
     def generation(self, number: int) -> Generation:
-        """Generation `number`, counted from 0, or from the end if it is negative."""
-        if not -self.generations <= number < self.generations:
-            raise IndexError(f"there is no generation {number}: the run has {self.generations}")
-        number %= self.generations
-        ends = [0, *self._history["members"].tolist()]
-        members = self.take("members", np.arange(ends[number], ends[number + 1]))
-        rows = self.genome.unpack(self.take("designs", members["id"], ["genome"])["genome"])
+        """Generation `number` of the run, from 0, or if negative from this history's end."""
+        numbers = self.history_table.get("generation", np.empty(0, int))
+        if not (-len(numbers) <= number < 0 or number in numbers):
+            span = (
+                f"they go from {numbers[0]} to {numbers[-1]}" if len(numbers) else "none is saved"
+            )
+            raise IndexError(f"there is no generation {number}: {span}")
+        members = self.members(numbers[number] if number < 0 else number)
+        rows = self.rows(members["id"])
         genomes = self.genome.designs(rows) if self.genome.named else self.genome.decode(rows)
         return Generation(genomes, members["fitness"], members["violation"], members["id"])
+
+    @cached_property
+    def _member_ends(self) -> Array:
+        return np.r_[0, self.saved.head.read("history", ["members"])["members"]]
+
+    def members(self, generation: int) -> Table:
+        members = self.take("members", np.arange(*self._member_ends[generation : generation + 2]))
+        members = take(members, self.own_rows(members))
+        fitness = members["fitness"].reshape(size(members), *members["fitness"].shape[1:] or (1,))
+        goals = len(self.goal.signs)
+        return members | {"fitness": fitness[:, :goals] if goals > 1 else fitness[:, 0]}
+
+    def rows(self, ids: Array) -> Array:
+        """The genomes of these designs, as operators see them."""
+        if not len(ids):
+            return np.empty((0, self.genome.length), self.genome.dtype)
+        return self.genome.unpack(
+            self.genome.narrowed(self.take("designs", ids, ["genome"])["genome"])
+        )
+
+    def judged(self, goal: Goal) -> Iterator[Table]:
+        """The id, objectives and violation of each of its own designs, a block at a time."""
+        start = 0
+        for block in self.blocks(
+            "designs", ["call", "population", *(f"results/{name}" for name in goal.needed)]
+        ):
+            rows = self.own_rows(block)
+            yield goal.judge(goal.values(under("results", take(block, rows)), len(rows))) | {
+                "id": start + rows
+            }
+            start += size(block)
 
     def keys(self, ids: Array) -> list[str]:
         """The key of each of these designs, which names its call's folder."""
@@ -172,10 +252,10 @@ class Result:
         """Some rows of designs, members, calls or failures, as they are stored."""
         return self._reading(lambda saved: saved.take(table, rows, columns))
 
-    @property
+    @cached_property
     def block_rows(self) -> int:
         """So many rows fit in memory, however long the genome is."""
-        return max(1, 2_000_000 // (self.genome.length + 20))
+        return max(1, 2_000_000 // (max(own.genome.length for own in self.fitnesses) + 20))
 
     def blocks(self, table: str, columns: list[str] | None = None) -> Iterator[Table]:
         """A whole table, a block at a time."""

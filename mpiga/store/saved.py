@@ -37,6 +37,10 @@ class Saved:
     def rows(self, table: str) -> int:
         return sum(counts[table] for counts in self.state["rows"])
 
+    def start(self, population: str) -> Array | None:
+        """The designs that the user gave it, if the run has such a population."""
+        return self.head.read(own_table(population, "state/start")).get("genome")
+
     def check_parts(self) -> None:
         for number, length in enumerate(self.state["part_bytes"]):
             if not (path := self.paths.part(number)).exists():
@@ -68,11 +72,22 @@ class Saved:
     def take(self, table: str, rows: Array, columns: list[str] | None = None) -> Table:
         starts = np.cumsum([0, *(counts[table] for counts in self.state["rows"])])
         files = starts.searchsorted(rows, side="right") - 1
+        if not len(rows):  # the columns alone
+            return take(self.take(table, np.zeros(1, int), columns), slice(0))
         found = [
             self.file(number).read(table, columns, rows[files == number] - starts[number])
             for number in np.unique(files).tolist()
         ]
         return take(concat(found), files.argsort(kind="stable").argsort())
+
+
+def populations_of(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each population's own settings. That of a plain run has no name."""
+    return settings.get("populations") or {"": settings}
+
+
+def own_table(population: str, table: str) -> str:
+    return f"populations/{population}/{table}" if population else table
 
 
 def part_name(run_id: str, number: int) -> str:

@@ -15,7 +15,7 @@ from mpiga.table import Table, take
 
 @dataclass(frozen=True)
 class RandomSearch(Strategy):
-    goals = "any"
+    goals, breeds = "any", False
 
     def step(self, population: Table, generation: int) -> Asking:
         scored = yield self.breeder.first_generation(

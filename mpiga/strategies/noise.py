@@ -55,6 +55,13 @@ def add_samples(keys: list[bytes], values: Array, tally: Tally) -> None:
         tally[key] = Samples(asked + 1, scored + int(good), total + value if good else total)
 
 
+def merge(samples: Tally, tally: Tally) -> None:
+    """Two populations may sample one design. Samples come in order, so more include fewer."""
+    tally.update(
+        {k: own for k, own in samples.items() if own.asked > tally.get(k, Samples()).asked}
+    )
+
+
 def means(keys: list[bytes], tally: Tally, goal: Goal) -> Array:
     result = np.full((len(keys), len(goal.needed)), np.nan)
     for row, key in enumerate(keys):

@@ -12,12 +12,13 @@ from mpiga.fitness.read import Scoring
 from mpiga.genomes.genome import Genome
 from mpiga.operators.breeding import Breeder, Operation
 from mpiga.operators.operator import Operator
-from mpiga.operators.read import read_operator
+from mpiga.operators.read import check_stateless, read_operator
 from mpiga.options import Chance, Count, Method, Options
 from mpiga.strategies.baselines import HillClimbing, RandomSearch, SimulatedAnnealing
 from mpiga.strategies.competing import BestSurvive, Cellular, ChildAgainstParent
 from mpiga.strategies.defaults import default_kind, general_defaults
 from mpiga.strategies.generational import Generational
+from mpiga.strategies.messy import Messy
 from mpiga.strategies.nsga2 import Nsga2
 from mpiga.strategies.nsga3 import Nsga3
 from mpiga.strategies.paes import Paes
@@ -35,6 +36,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "nsga2": Nsga2,
     "nsga3": Nsga3,
     "paes": Paes,
+    "messy": Messy,
     "random-search": RandomSearch,
     "hill-climbing": HillClimbing,
     "simulated-annealing": SimulatedAnnealing,
@@ -75,7 +77,7 @@ class LocalSearchTable:
 
 
 def read_strategy(
-    table: Any, seed: int, scoring: Scoring, library: Library
+    table: Any, seed: int | str, scoring: Scoring, library: Library
 ) -> tuple[Strategy, Options]:
     """The strategy, and its table with every default filled in."""
     table = options.convert(table, dict[str, Any], "algorithm")
@@ -83,7 +85,7 @@ def read_strategy(
 
 
 def _read(
-    seed: int, scoring: Scoring, library: Library, table: Options
+    seed: int | str, scoring: Scoring, library: Library, table: Options
 ) -> tuple[Strategy, Options]:
     genome, goal = scoring.fitness.genome, scoring.fitness.goal
     kind = options.choose(table.get("kind", default_kind(goal)), STRATEGIES, "algorithm.kind")
@@ -95,7 +97,14 @@ def _read(
         table.get("population", general["population"]), Count, "algorithm.population"
     )
     _check_size("population", population, genome)
-    hints = {"population": population, "grid": table.get("grid")}
+    if opponents := scoring.sampling.opponents:
+        games = population * (population if opponents == "all" else int(opponents))
+        if games > MOST_DESIGNS:
+            raise BadInput(
+                f"fitness.opponents gives {games:,} games at a time, but the limit is "
+                f"{MOST_DESIGNS:,}."
+            )
+    hints = {"population": population, "grid": table.get("grid"), "genes": genome.length}
     defaults, own = general | make.defaults(general | hints), options.declared(make)
     mutating: Any = defaults.pop("mutations")
     mutations = [each["mutation"] for each in mutating]
@@ -140,11 +149,8 @@ def _read_local_search(
     choices, where = local["mutation"] or default, "algorithm.local_search.mutation"
     tables = [{"mutation": each} for each in (choices if isinstance(choices, list) else [choices])]
     steps, tables = _read_operations(tables, where, breeder.genome, library)
-    if {name for step in steps for each in step.mutation for name in each.wants} - {
-        "genome",
-        "pool",
-    }:
-        raise BadInput(f"{where} must be one that carries no state, and reads no fitness.")
+    for mutation in (each for step in steps for each in step.mutation):
+        check_stateless(mutation, where)
     near = replace(breeder, seed=f"{breeder.seed} local", operations=steps, mating=None)
     return near, local | {"mutation": [each["mutation"] for each in tables]}
 
@@ -167,11 +173,11 @@ def _check(given: Options, breeder: Breeder, refinement: Refinement, several_goa
         _check_size(key if key in given else "population", children * factor, breeder.genome)
     if breeder.mating and not any(way.crossover for way in breeder.operations):
         raise BadInput("algorithm.mating needs an operation with a crossover.")
-    if given["kind"] == "random-search" and (
+    if not STRATEGIES[given["kind"]].breeds and (
         refinement != Refinement() or breeder.sharing or breeder.mating
     ):
         raise BadInput(
-            "algorithm.kind is random-search, which has no parents or children to work on."
+            f"algorithm.kind is {given['kind']}, which has no parents or children to work on."
         )
     if breeder.scaling and not ("merit" in breeder.wants or breeder.sharing):
         raise BadInput(

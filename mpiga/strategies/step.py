@@ -1,59 +1,19 @@
-"""One generation of any strategy, as rounds of ask and tell that can be forked and run ahead."""
+"""One generation of a run, as rounds of ask and tell that can be forked and run ahead."""
 
 import itertools
 from collections import ChainMap
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Generator, Mapping
 
 import numpy as np
-from xxhash import xxh3_128_digest
 
-from mpiga.fitness.calls import Job
-from mpiga.fitness.goal import Goal
-from mpiga.fitness.sampling import Sampling
-from mpiga.genomes.genome import Genome
-from mpiga.strategies import contests, noise
-from mpiga.strategies.strategy import Strategy
-from mpiga.streams import stream
-from mpiga.table import Array, Table, row_bytes, size, take
-
-
-@dataclass(frozen=True)
-class Search:
-    strategy: Strategy
-    genome: Genome
-    goal: Goal
-    sampling: Sampling
-    start: Array  # the genomes that the user gave for the first generation
-
-    def keys(self, designs: Table) -> list[bytes]:
-        """A 128-bit hash of each design, whose genome is packed, and of its context."""
-        columns = [self.genome.canonical(designs["genome"])]
-        if self.sampling.opponents:
-            columns.append(self.genome.canonical(designs["opponent"]))
-        if self.sampling.dynamic:
-            columns.append(designs["generation"][:, None])
-        whole = (
-            np.hstack([column.view(np.uint8) for column in columns]) if columns[1:] else columns[0]
-        )
-        return list(map(xxh3_128_digest, row_bytes(whole)))
-
-    def job(self, keys: Array, designs: Table) -> Job:
-        told = {"generation": self.sampling.dynamic, "opponent": self.sampling.opponents}
-        return Job(keys, designs["genome"], {name: designs[name] for name in told if told[name]})
-
-
-class Request(NamedTuple):
-    keys: list[bytes]
-    designs: Table  # genome (packed), parents, operation, and any sample, generation or opponent
-
-
-Scoring = Generator[Request, tuple[Array, Array], Table]
+from mpiga.strategies import noise
+from mpiga.strategies.graph import Graph
+from mpiga.strategies.search import Answer, Request
+from mpiga.table import Table, concat
 
 
 class Step:
-    """Generation number `generation`, bred from `parents`.
+    """The active populations step together, and a round has one request for each fitness.
 
     `asked` holds designs that an earlier job bred for it. They replace the ones bred here, which
     can differ in the last digit on another CPU, so that their finished calls are found again.
@@ -61,110 +21,90 @@ class Step:
 
     def __init__(
         self,
-        search: Search,
+        graph: Graph,
         generation: int,
-        parents: Table,
+        parents: list[Table],
         tally: noise.Tally,
-        asked: Sequence[Table] = (),
+        asked: Mapping[str, Table] | None = None,
     ) -> None:
-        self.search, self.generation, self.parents = search, generation, parents
-        self.asked = list(asked)
-        self.survivors: Table = {}
-        self._tally = ChainMap({}, tally)
-        self._told: list[tuple[Array, Array]] = []
-        self._rounds = self._run()
-        self._request: Request | None = next(self._rounds, None)
+        self.graph, self.generation, self.parents = graph, generation, parents
+        self.asked = dict(asked or {})
+        self.survivors = list(parents)
+        self._tally, self._samples = tally, list[noise.Tally]()
+        self._told: list[list[Answer]] = []
+        self._turns = {number: self._turn(number) for number in graph.active(generation)}
+        self._group({number: next(turn, None) for number, turn in self._turns.items()})
 
-    def ask(self) -> Request | None:
-        """What to score next, or None once `survivors` is known."""
-        return self._request
+    @classmethod
+    def first(cls, graph: Graph) -> "Step":
+        return cls(graph, 0, [{} for _ in graph.populations], {})
 
-    def tell(self, ids: Array, values: Array) -> None:
-        """Answer the request with each row's id and needed results, NaN for a failure."""
-        self._told.append((ids, values))
-        try:
-            self._request = self._rounds.send((ids, values))
-        except StopIteration:
-            self._request = None
+    def ask(self) -> list[Request]:
+        """What to score next: nothing, once `survivors` is known."""
+        return self._requests
+
+    def tell(self, answers: list[Answer]) -> None:
+        self._told.append(answers)
+        following: dict[int, Request | None] = {}
+        for group, (ids, values) in zip(self._groups, answers, strict=True):
+            end = 0
+            for number, request in group.items():
+                rows = slice(end, end := end + len(request.keys))
+                try:
+                    following[number] = self._turns[number].send((ids[rows], values[rows]))
+                except StopIteration:
+                    continue
+        self._group(following)
 
     def fork(self) -> "Step":
         """A copy at the same round. Nothing that it is told touches this one."""
-        samples = ChainMap({}, self._tally.maps[1])
-        copy = Step(self.search, self.generation, self.parents, samples, self.asked)
-        for answer in self._told:
-            copy.tell(*answer)
+        tally = ChainMap({}, self._tally)
+        copy = Step(self.graph, self.generation, self.parents, tally, self.asked)
+        for answers in self._told:
+            copy.tell(answers)
         return copy
 
     def commit(self) -> None:
         """Once it is complete, add its samples to the tally that it was given."""
-        own, tally = self._tally.maps
-        tally.update(own)
+        for own in self._samples:
+            noise.merge(own, self._tally)
 
     def following(self) -> "Step":
         """The next generation, once this one is complete."""
         self.commit()
-        return Step(self.search, self.generation + 1, self.survivors, self._tally.maps[1])
+        return Step(self.graph, self.generation + 1, self.survivors, self._tally)
 
-    def _run(self) -> Generator[Request, tuple[Array, Array], None]:
-        strategy = self.search.strategy
-        if self.generation:
-            asking = strategy.advance(self.parents, self.generation)
-        else:
-            asking = strategy.start(self.search.start)
+    def _group(self, waiting: dict[int, Request | None]) -> None:
+        groups: dict[int, dict[int, Request]] = {}
+        for number, request in waiting.items():
+            if request:
+                groups.setdefault(request.search.fitness, {})[number] = request
+        self._groups = list(groups.values())
+        self._requests = [_joined(list(group.values())) for group in self._groups]
+
+    def _turn(self, number: int) -> Generator[Request, Answer, None]:
+        """One population's part."""
+        search = self.graph.populations[number].search
+        asking = self.graph.asking(number, self.generation, self.parents)
+        self._samples.append({})
+        tally = ChainMap(self._samples[-1], self._tally)
         try:
             designs = next(asking)
-            for number in itertools.count():
-                if number == len(self.asked):
-                    self.asked.append(
-                        {name: designs[name] for name in ("genome", "parents", "operation")}
-                    )
-                designs = self.asked[number]
-                scores = yield from self._score(designs)
+            for turn in itertools.count():
+                bred = {name: designs[name] for name in ("genome", "parents", "operation")}
+                designs = self.asked.setdefault(f"{number}-{turn}", bred)
+                if self.graph.named:
+                    designs = designs | {
+                        "population": np.full(len(designs["genome"]), number, "i2")
+                    }
+                scores = yield from search.score(designs, self.generation, turn, tally)
                 designs = asking.send({"genome": designs["genome"]} | scores)
         except StopIteration as end:
-            self.survivors = end.value
+            self.survivors[number] = end.value
 
-    def _score(self, designs: Table) -> Scoring:
-        search = self.search
-        designs = designs | {"genome": search.genome.pack(designs["genome"])}
-        if search.sampling.dynamic:
-            designs["generation"] = np.full(size(designs), self.generation, np.int32)
-        if search.sampling.noisy:
-            return (yield from self._sample(designs))
-        if search.sampling.opponents:
-            return (yield from self._play(designs, search.sampling.opponents))
-        ids, values = yield Request(search.keys(designs), designs)
-        return {"id": ids} | search.goal.judge(values)
 
-    def _sample(self, designs: Table) -> Scoring:
-        goal, tally, keys = self.search.goal, self._tally, self.search.keys(designs)
-        latest: dict[bytes, int] = {}
-        for planner in (noise.plan_samples, noise.plan_confirmation):
-            if plan := planner(keys, tally, goal):
-                rows, samples = np.array(plan).T
-                ids, values = yield Request(
-                    [noise.sample_key(keys[row], sample) for row, sample in plan],
-                    take(designs, rows) | {"sample": samples},
-                )
-                sampled = [keys[row] for row in rows]
-                noise.add_samples(sampled, values, tally)
-                latest.update(zip(sampled, ids, strict=True))
-        means = noise.means(keys, tally, goal)
-        return goal.judge(means) | {
-            "id": np.array([latest[key] for key in keys]),
-            "samples": np.array([tally[key].scored for key in keys]),
-            "means": means,
-        }
-
-    def _play(self, designs: Table, opponents: int | str) -> Scoring:
-        """Each game is an evaluation. A design goes by the id of its earliest."""
-        rng = stream(self.search.strategy.breeder.seed, self.generation, len(self._told), "games")
-        against = contests.pairings(size(designs), opponents, rng)
-        games = take(designs, np.arange(size(designs)).repeat(against.shape[1]))
-        games["opponent"] = designs["genome"][against.ravel()]
-        ids, values = yield Request(self.search.keys(games), games)
-        means = contests.mean_results(values.reshape(*against.shape, -1))
-        return self.search.goal.judge(means) | {
-            "id": ids.reshape(against.shape).min(axis=1),
-            "means": means,
-        }
+def _joined(requests: list[Request]) -> Request:
+    if len(requests) == 1:
+        return requests[0]
+    keys = [key for request in requests for key in request.keys]
+    return Request(requests[0].search, keys, concat([request.designs for request in requests]))

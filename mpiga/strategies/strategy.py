@@ -55,6 +55,7 @@ class Strategy(ABC):
     refinement: Refinement
 
     goals: ClassVar[str] = "one goal"  # or "several goals", or "any"
+    breeds: ClassVar[bool] = True  # whether it uses the run file's selection and operations
 
     @classmethod
     def defaults(cls, general: Options) -> dict[str, Any]:

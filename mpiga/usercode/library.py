@@ -34,7 +34,8 @@ class Library:
         if callable(reference):
             from mpiga.usercode.fingerprint import fingerprint
 
-            self.digests[where] = fingerprint(reference)
+            name = f"{where} ({len(self._found) + 1})" if where in self.digests else where
+            self.digests[name] = fingerprint(reference)
             return Code(callable_name(reference), where, given=reference)
         place, _, attribute = str(reference).rpartition(":")
         if not (place and attribute):

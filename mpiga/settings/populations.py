@@ -1,0 +1,115 @@
+"""The `[populations]` and `[islands]` tables: each population's own settings, whole."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from mpiga import options
+from mpiga.errors import BadInput
+from mpiga.fitness.read import SOURCES, PolicyTable
+from mpiga.fitness.read_command import CommandTable
+from mpiga.options import Count, Method, Options
+from mpiga.strategies.read import AlgorithmTable
+
+MOST_POPULATIONS = 256
+SECTIONS = ("fitness", "genome", "algorithm")
+_WHOLE = ("goal", "limits", "weights", "outputs")  # tables that are replaced, and not merged
+
+
+@dataclass(kw_only=True)
+class PopulationTable:
+    fitness: dict[str, Any] | None = None
+    genome: dict[str, Any] | None = None
+    algorithm: dict[str, Any] | None = None
+    generations: Count | None = None
+    final: bool = False
+
+
+@dataclass(kw_only=True)
+class IslandsTable:
+    count: Annotated[int, Meta(ge=2, le=MOST_POPULATIONS)]
+    topology: str = "ring"
+    every: Count = 5
+    migrants: Count = 2
+    pick: Method = "best"
+    replace: str = "worst"
+
+
+def _grid(island: int, count: int) -> list[int]:
+    """The squarest that wraps round."""
+    rows = max(side for side in range(1, math.isqrt(count) + 1) if not count % side)
+    row, column = divmod(island, columns := count // rows)
+    steps = ((0, -1), (0, 1), (-1, 0), (1, 0))
+    return [(row + down) % rows * columns + (column + right) % columns for down, right in steps]
+
+
+TOPOLOGIES: dict[str, Callable[[int, int], Iterable[int]]] = {  # the islands that send to one
+    "ring": lambda island, count: [(island - 1) % count],
+    "grid": _grid,
+    "all-to-all": lambda island, count: range(count),
+    "random": lambda island, count: range(count),
+}
+
+
+def read_islands(run: Options) -> Options | None:
+    if run.get("islands") is None:
+        return None
+    islands = options.read(options.declared(IslandsTable), run["islands"], "islands")
+    options.choose(islands["topology"], TOPOLOGIES, "islands.topology")
+    return islands
+
+
+def own_tables(run: Options) -> dict[str, Options]:
+    """By name. A plain run's one population has the empty name, and islands have numbers."""
+    islands = read_islands(run)
+    given: Options = {str(n + 1): {} for n in range(islands["count"])} if islands else {}
+    given |= options.convert(run.get("populations") or {}, dict[str, Any], "populations")
+    if not given:
+        return {"": {name: run.get(name) for name in SECTIONS} | {"generations": None}}
+    if len(given) > MOST_POPULATIONS:
+        raise BadInput(f"populations has {len(given)} tables, but the limit is {MOST_POPULATIONS}.")
+    shared = {name: options.convert(run.get(name) or {}, dict[str, Any], name) for name in SECTIONS}
+    return {name: _inheriting(shared, own, name) for name, own in given.items()}
+
+
+def _inheriting(shared: Options, table: Any, name: str) -> Options:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise BadInput(f"populations has {name!r}, but a name takes only letters, digits, _ and -.")
+    own = options.read(options.declared(PopulationTable), table, f"populations.{name}")
+    fitness, genome, algorithm = (own[section] or {} for section in SECTIONS)
+    for key in fitness.keys() & options.declared(PolicyTable).keys() - {"timeout"}:
+        raise BadInput(f"populations.{name}.fitness.{key} holds for all. Set it under [fitness].")
+    unsuited = {"weights"} if "goal" in fitness else set()
+    sources = fitness.keys() & SOURCES
+    if sources - shared["fitness"].keys():
+        unsuited |= {*SOURCES, *options.declared(CommandTable), "vectorized", "parameters"}
+        unsuited |= {"goal", "limits", "weights"} if "builtin" in sources else set()
+    own["fitness"] = _merged(
+        {k: v for k, v in shared["fitness"].items() if k not in unsuited}, fitness
+    )
+    own["genome"] = _merged({} if "builtin" in own["fitness"] else shared["genome"], genome) or None
+    inherited = shared["algorithm"]
+    if algorithm.get("kind", inherited.get("kind")) != inherited.get("kind"):
+        inherited = {k: v for k, v in inherited.items() if k in options.declared(AlgorithmTable)}
+    own["algorithm"] = _merged(
+        inherited | {key: algorithm[key] for key in algorithm.keys() & {"kind"}}, algorithm
+    )
+    return own
+
+
+def _merged(shared: Any, own: Any) -> Any:
+    """Key by key, unless the population names another kind."""
+    if isinstance(shared, str) and isinstance(own, dict) and "by" not in own:
+        shared = {"kind": shared}
+    if not (isinstance(shared, dict) and isinstance(own, dict)):
+        return own
+    if own.get("kind", shared.get("kind")) != shared.get("kind") or (
+        "genes" in own and "kind" in shared
+    ):
+        return own
+    merged = {k: v if k in _WHOLE else _merged(shared.get(k), v) for k, v in own.items()}
+    return {key: value for key, value in (shared | merged).items() if value != {}}

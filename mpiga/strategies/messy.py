@@ -1,0 +1,158 @@
+"""The fast messy GA (Goldberg, Deb, Kargupta and Harik 1993).
+
+A design is a string that names only some genes. The rest come from a template, the best design of
+the era before. The column `place` has each gene's place in the string, or -1, and slot 0 holds the
+template itself. An era looks for building blocks of one order, and then puts them together.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+from numpy.random import Generator
+
+from mpiga.errors import BadInput
+from mpiga.genomes.genome import ALL, Genome
+from mpiga.operators.breeding import FILTERED, RANDOM, SPLICED
+from mpiga.operators.pareto import first_of_each
+from mpiga.operators.ranking import best_row, ranks
+from mpiga.operators.selection import tournament
+from mpiga.options import Options
+from mpiga.strategies.strategy import Asking, Strategy
+from mpiga.streams import stream
+from mpiga.table import Array, Table, take
+
+RIVALS = 48  # tried for each tournament, until one has enough genes in common
+DEVIATIONS = 2  # above what two random strings have in common
+CUT = 0.5  # the chance that a string as long as the genome is cut
+
+
+@dataclass(frozen=True, kw_only=True)
+class Messy(Strategy):
+    order: Annotated[int, Meta(ge=1, le=20)] = 3  # of the last era, which then repeats
+    keep: Annotated[float, Meta(ge=0.1, le=0.95)] = 0.75  # of its genes, at each filtering
+
+    breeds = False
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(part, Genome) for _, part in self.breeder.genome.segments):
+            raise BadInput(
+                "algorithm.kind is messy, which needs bit, integer, real or choice genes."
+            )
+        if self.population < 2:
+            raise BadInput("algorithm.population must be at least 2 for messy.")
+
+    @classmethod
+    def defaults(cls, general: Options) -> Options:
+        return {"population": min(max(100, 3 * general["genes"]), 10**8 // general["genes"])}
+
+    def step(self, population: Table, generation: int) -> Asking:
+        stage, length = self._stage(generation)
+        template = best_row(population) if stage == RANDOM else 0
+        rng = stream(self.breeder.seed, generation, "messy")
+        values, place, parents = self._strings(population, template, stage, length, rng)
+        place[0], parents[:, 0] = -1, template
+        genomes = np.where(place >= 0, values, population["genome"][template])
+        if self.breeder.feasible:
+            rejected = ~self.breeder.feasible(genomes)
+            genomes[rejected], place[rejected] = population["genome"][template], -1
+        ids = population["id"][parents.T]
+        ids[parents[0] == parents[1], 1] = -1
+        operation = np.full(len(ids), stage, np.int16)
+        scored = yield {"genome": genomes, "parents": ids, "operation": operation}
+        return self.repaired(scored | {"place": place}, generation) or population | {"place": place}
+
+    def _strings(
+        self, population: Table, template: int, stage: int, length: int, rng: Generator
+    ) -> tuple[Array, Array, Array]:
+        """The values and places of the next strings, and the rows of their two parents."""
+        genome, count = self.breeder.genome, self.population
+        if stage == RANDOM:  # so long that each block of the era's order is in many of them
+            # A gene with the template's own value would say nothing, so each gets another.
+            values = genome.another(
+                population["genome"][template], rng.random((count, genome.length)), ALL
+            )
+            place = _filtered(np.zeros(values.shape, np.int32), length, rng)
+            return values, place, np.full((2, count), template)
+        if stage == FILTERED:  # each round doubles a block, to make up for what filtering breaks
+            rows = self._selected(population, math.ceil(-self.order * math.log2(self.keep)), rng)
+            place = _filtered(population["place"][rows], length, rng)
+            return population["genome"][rows], place, np.stack((rows, rows))
+        # A building block is a string that beats the template. Each counts once, so none is drowned.
+        rank, best = ranks(population), best_row(population)
+        blocks = np.flatnonzero((rank < rank[0]) & first_of_each(population["id"]))
+        blocks = blocks if len(blocks) else self._selected(population, 1, rng)
+        parents = blocks[tournament(rank[blocks], 2 * count, rng)].reshape(2, -1)
+        values, place = _spliced(take(population, parents[0]), take(population, parents[1]), rng)
+        values[1], place[1], parents[:, 1] = (
+            population["genome"][best],
+            population["place"][best],
+            best,
+        )
+        return values, place, parents
+
+    def _stage(self, generation: int) -> tuple[int, int]:
+        """What a generation does, and how long its strings are if they are all alike."""
+        genes, left = self.breeder.genome.length, generation - 1
+        for order in range(1, self.order + 1):
+            era = [(RANDOM, max(genes - order, min(order, genes)))]
+            while era[-1][1] > order:
+                era.append(
+                    (FILTERED, max(order, min(era[-1][1] - 1, math.ceil(era[-1][1] * self.keep))))
+                )
+            era += [(SPLICED, 0)] * max(3, math.ceil(math.log2(genes / order)) - 2)
+            if left < len(era) or order == self.order:
+                break
+            left -= len(era)
+        return era[left % len(era)]
+
+    def _selected(self, population: Table, rounds: int, rng: Generator) -> Array:
+        """Thresholded tournaments: only strings with many genes in common compete."""
+        rank, named = ranks(population), population["place"] >= 0
+        lengths, genes = named.sum(axis=1), named.shape[1]
+        words = np.packbits(named, axis=1)
+        words = np.pad(words, ((0, 0), (0, -words.shape[1] % 8))).view(np.uint64)
+        rows = np.arange(len(rank))
+        for _ in range(rounds):
+            rivals = rows[rng.integers(len(rows), size=(RIVALS, len(rows)))]
+            common = np.bitwise_count(words[rivals] & words[rows]).sum(axis=2)
+            ours, theirs = lengths[rows], lengths[rivals]
+            expected = ours * theirs / genes
+            spread = np.sqrt(
+                expected * (genes - ours) * (genes - theirs) / genes / max(1, genes - 1)
+            )
+            alike = common >= np.minimum(
+                expected + DEVIATIONS * spread, np.minimum(ours, theirs)
+            ).clip(1)
+            rival = np.where(
+                alike.any(axis=0), rivals[alike.argmax(axis=0), np.arange(len(rows))], rows
+            )
+            rows = np.where(rank[rival] < rank[rows], rival, rows)
+        return rows
+
+
+def _filtered(place: Array, length: int, rng: Generator) -> Array:
+    """Keep so many of each string's genes, in a random order."""
+    return _numbered(np.where(place >= 0, rng.random(place.shape, np.float32), np.inf), length)
+
+
+def _spliced(first: Table, second: Table, rng: Generator) -> tuple[Array, Array]:
+    """The head of one string and the tail of another. Of a gene named twice, the first counts."""
+    head, tail = first["place"], second["place"]
+    count, genes = head.shape
+    # Each gap between genes is as likely a cut, so short strings are mostly joined whole.
+    ends, starts = (rng.random((count, 1)) * genes / CUT for _ in range(2))
+    ours = (head >= 0) & (head < ends + 1)
+    theirs = tail >= np.where(starts < tail.max(axis=1, keepdims=True), starts, 0)
+    order = np.where(ours, head, np.where(theirs, genes + tail, np.inf))
+    return np.where(ours, first["genome"], second["genome"]), _numbered(order, genes)
+
+
+def _numbered(order: Array, most: int) -> Array:
+    place = np.empty(order.shape, np.int32)
+    np.put_along_axis(
+        place, order.argsort(axis=1), np.arange(order.shape[1], dtype=np.int32)[None], 1
+    )
+    return np.where((place < most) & np.isfinite(order), place, -1)
