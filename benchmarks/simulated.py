@@ -88,7 +88,7 @@ def simulate(case: Case, folder: Path) -> tuple[mpiga.Result, float]:
     evolution = Evolution(record, pool, Progress(), 0.0, lambda *_: None)
     reason = evolution.run()
     load = 1 - pool.waited / evolution.elapsed
-    record.checkpoint.finish(record.head(evolution.elapsed, reason))
+    evolution.finish(reason)
     return mpiga.load(given.output), load
 
 

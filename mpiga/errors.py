@@ -25,6 +25,10 @@ class BadInput(MpigaError):
     status = 2
 
 
+class Locked(BadInput):
+    """Another job has the run."""
+
+
 class Interrupted(MpigaError):
     """The job stopped early with everything saved."""
 

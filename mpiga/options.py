@@ -75,6 +75,11 @@ def _expectation(error: msgspec.ValidationError) -> str:
     return re.sub("`(.*?)`", in_words, expected).replace("Expected", "must be")
 
 
+def listed(value: str | list[str] | None) -> list[str]:
+    """For a key that takes one text or several."""
+    return [value] if isinstance(value, str) else value or []
+
+
 def choose(word: Any, known: Mapping[str, Any] | tuple[str, ...], where: str) -> str:
     """Check that `word` is one of the known names."""
     if convert(word, str, where) not in known:

@@ -184,11 +184,11 @@ def children(result, generation=1):
     return np.flatnonzero(designs(result)["generation"] == generation)
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.005):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.005)
+        time.sleep(pause)
 
 
 def kill(job, number=signal.SIGKILL):

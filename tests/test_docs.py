@@ -9,6 +9,7 @@ import tomllib
 import pytest
 from support import ROOT
 
+from mpiga.batch.settings import Batch
 from mpiga.fitness.builtin import PROBLEMS
 from mpiga.fitness.outputs import Output
 from mpiga.fitness.read import FitnessTable, PolicyTable
@@ -41,12 +42,13 @@ def blocks(page, language):
         PopulationTable,
         IslandsTable,
         EdgeTable,
+        Batch,
     ],
 )
 def test_every_key_is_in_the_reference(table):
     text = "".join(
         (ROOT / "docs" / page).read_text()
-        for page in ("run-file.md", "simulators.md", "populations.md")
+        for page in ("run-file.md", "simulators.md", "populations.md", "submit.md")
     )
     assert [key for key in declared(table) if f"`{key}`" not in text] == []
 
@@ -87,6 +89,12 @@ def test_the_references_tables(run, text):
 def test_the_populations(project, text):
     shutil.copy(ROOT / "examples/multiscale/fin.py", project.folder)
     assert project.write("run.toml", text).run().best
+
+
+@pytest.mark.parametrize("text", blocks("docs/submit.md", "toml"))
+def test_the_batch_tables(project, text):
+    project.sphere(stop=f"generations = 3\n{text}")
+    assert "Would submit" in project.command("submit", "run.toml", "--dry-run")
 
 
 def test_the_own_operators(project):

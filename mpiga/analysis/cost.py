@@ -7,9 +7,7 @@ import numpy as np
 
 from mpiga.analysis.summary import section
 from mpiga.settings.read import Settings
-from mpiga.strategies.graph import Graph, Population
-from mpiga.strategies.search import Search
-from mpiga.strategies.step import Step
+from mpiga.strategies.rehearsal import rehearse
 from mpiga.table import Array
 from mpiga.words import duration
 
@@ -20,7 +18,7 @@ def estimate(
     """For what is left after the saved generations and evaluations."""
     stop, graph = settings.stop, settings.graph
     at_once = min(ranks, settings.policy.max_calls or ranks)
-    rounds = [new_designs(own.search) for own in graph.populations]
+    rounds = [rehearse(own.search) for own in graph.populations]
 
     def cost(generation: int) -> Array:
         """Its calls, its wall time, and the time in its calls."""
@@ -28,7 +26,7 @@ def estimate(
         for number in graph.active(generation):
             population = graph.populations[number]
             own = rounds[number][generation > population.begins]
-            counts[: len(own), population.search.fitness] += own
+            counts[: len(own), population.search.fitness] += [each.new for each in own]
         calls, busy = counts.sum(axis=1), counts @ np.maximum(seconds, 1e-9)
         wall = np.ceil(calls / at_once) * busy / np.maximum(calls, 1)
         return np.maximum([calls.sum(), wall.sum(), busy.sum()], 1e-12)
@@ -59,23 +57,3 @@ def estimate(
             "", ["Uneven calls leave more idle, which look-ahead fills with extra calls."]
         )
     return lines
-
-
-def alone(search: Search) -> Step:
-    """A population's first generation, as if there were no other."""
-    return Step.first(Graph([Population("", search, 0, math.inf, [])], search))
-
-
-def new_designs(search: Search) -> list[list[int]]:
-    """In each round of the first two generations, found by running them on random scores."""
-    rng, ids = np.random.default_rng(0), dict[bytes, int]()
-    step, counts = alone(search), list[list[int]]()
-    for generation in range(2):
-        step = step.following() if generation else step
-        counts.append([])
-        while requests := step.ask():
-            known = len(ids)
-            told = np.array([ids.setdefault(key, len(ids)) for key in requests[0].keys])
-            step.tell([(told, rng.random((len(told), len(search.goal.needed))))])
-            counts[-1].append(len(ids) - known)
-    return counts

@@ -8,13 +8,17 @@ from mpiga.settings.file import read_given
 from mpiga.store.result import Result
 
 
-def load(path: str | os.PathLike[str]) -> Result:
-    """Open a run by its `.h5` or by its run file."""
+def head_of(path: str | os.PathLike[str]) -> Path:
     head = Path(path)
     if head.suffix.lower() == ".toml":
         head = read_given(head).output
         if not head.exists():
             raise BadInput(f"{path} has not been run yet: there is no {head}.")
-    result = Result(head.resolve())
+    return head.resolve()
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Open a run by its `.h5` or by its run file."""
+    result = Result(head_of(path))
     result.check()
     return result

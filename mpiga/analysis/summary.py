@@ -3,6 +3,8 @@
 import json
 import shlex
 import textwrap
+from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ _ENDINGS = {
     "time": "the time is spent",
     "exhaustion": "the search finds no new design to score",
 }
+Jobs = dict[str, Any] | None  # how a submission stands
 _SHOWN_GENES, _SHOWN_CAUSES, _SHOWN_FRONT = 200, 8, 12
 
 
@@ -36,12 +39,14 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, Expression) else value
 
 
-def as_json(result: Result) -> str:
+def as_json(result: Result, jobs: Jobs = None) -> str:
     state = result.saved.state
     counts = {
         name: getattr(result, name) for name in ("status", "generations", "evaluations", "failures")
     }
+    counts["status"] = _status(result, jobs)
     rest = {
+        "jobs": jobs,
         "populations": {name: _answer(own) for name, own in result.populations.items()},
         "ended_by": state["ended_by"],
         "seed": result.settings["seed"],
@@ -65,14 +70,34 @@ def _answer(result: Result) -> dict[str, Any]:
     }
 
 
-def as_text(result: Result) -> str:
+def _status(result: Result, jobs: Jobs) -> str:
+    """Between two of its jobs, a submitted run is still running."""
+    if result.status == "finished" or not jobs:
+        return result.status
+    if jobs["failed"]:
+        return "failed"
+    return "running" if jobs["running"] or jobs["waiting"] else result.status
+
+
+def _jobs(jobs: Jobs) -> list[str]:
+    if not jobs:
+        return []
+    counts: Counter[str] = Counter(jobs["running"])
+    running = [name + f" × {count}" * (count > 1) for name, count in counts.items()]
+    state = f"{', '.join(running[:6]) or 'none'} running, {jobs['waiting']:,} waiting"
+    lines = [f"{jobs['scheduler']}: {jobs['error'] or state}"]
+    return [*lines, f"scripts and logs in {shown(Path(jobs['logs']))}"]
+
+
+def as_text(result: Result, jobs: Jobs = None) -> str:
     state, status = result.saved.state, read_status(result.saved.paths)
+    message = jobs["stopped"] if jobs and jobs["failed"] else status.get("message")
     ending = {
         "finished": f"finished: {_ENDINGS.get(state['ended_by'])}",
         "running": "is running",
         "interrupted": "was interrupted: start the same command again to go on",
-        "failed": f"failed: {status.get('message') or 'see the log of its job'}",
-    }[result.status]
+        "failed": f"failed: {message or 'see the log of its job'}",
+    }[_status(result, jobs)]
     work = [counted(result.generations, "generation"), counted(result.evaluations, "evaluation")]
     work += [f"{result.failures:,} failed"] if result.failures else []
     lines = [f"{shown(result.path)} {ending}", *_best(result)]
@@ -81,6 +106,7 @@ def as_text(result: Result) -> str:
         "Search", [f"{', '.join(work)}; seed {result.settings['seed']}", *_skipped(result)]
     )
     lines += section("Ranks", _usage(state, status))
+    lines += section("Jobs", _jobs(jobs))
     lines += section("Failures", _failures(result))
     return "\n".join(lines)
 

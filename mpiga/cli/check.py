@@ -5,8 +5,10 @@ import dataclasses
 import shutil
 from pathlib import Path
 
-from mpiga.analysis.cost import alone, estimate
+from mpiga.analysis.cost import estimate
 from mpiga.analysis.summary import gene_lines, section
+from mpiga.batch.plan import plan
+from mpiga.batch.settings import read_batch
 from mpiga.engine.opening import Flags, open_run
 from mpiga.errors import BadInput, RunFailed
 from mpiga.fitness.calls import Fitness, Job
@@ -18,16 +20,19 @@ from mpiga.settings.file import read_given
 from mpiga.settings.read import Settings
 from mpiga.signals import SIGNALS
 from mpiga.store.paths import RunPaths
+from mpiga.strategies.rehearsal import alone
 from mpiga.strategies.search import Search
 from mpiga.table import byte_rows, under
 from mpiga.words import counted, duration, shown
 
 
-def check(file: str, ranks: int) -> None:
+def check_run(file: str, ranks: int) -> None:
     given = read_given(file)
     settings, saved = open_run(given, Flags())
     folder = RunPaths(given.output).folder.with_suffix(".check")
     try:
+        if "batch" in given.table:
+            plan(read_batch(given.table["batch"]), settings, 0)
         jobs = [_first_design(search) for search in settings.graph.searches]
         print(f"{file} is valid. Scoring one design{' for each fitness' * bool(jobs[1:])}:")
         seconds = [

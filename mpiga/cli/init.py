@@ -7,7 +7,7 @@ from pathlib import Path
 from mpiga.errors import BadInput, cannot_write
 
 
-def init(folder: Path, ranks: int, command: bool) -> None:
+def write_starters(folder: Path, ranks: int, command: bool) -> None:
     starters = files("mpiga.cli") / "starters"
     fitness = (starters / ("command.toml" if command else "function.toml")).read_text()
     run = (starters / "run.toml").read_text().replace("@fitness@\n", fitness)

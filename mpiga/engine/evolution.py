@@ -43,11 +43,12 @@ class Evolution:
         progress: Progress,
         spent: float,
         pulse: Callable[[float, list[dict[str, Any]]], None],
+        dispatcher: type[Dispatcher] = Dispatcher,
     ) -> None:
         self.record, self.pool, self.progress, self.pulse = record, pool, progress, pulse
         settings = record.settings
         self.stop = stop = settings.stop
-        self.dispatcher = Dispatcher(
+        self.dispatcher = dispatcher(
             pool, record.ledger, settings.policy, settings.fitnesses, record.add_calls, self._tick
         )
         if len(settings.fitnesses) == 1:  # calls do not say whose they are
@@ -182,6 +183,10 @@ class Evolution:
         self._saved_stage, self._saved_calls = self._stage, self.record.ledger.calls
         self._saved_at = self.pool.now()
         self._next_save = self._saved_at + max(SAVE_EVERY, 20 * (time.monotonic() - began))
+
+    def finish(self, reason: str) -> None:
+        self.record.checkpoint.finish(self.record.head(self.elapsed, reason))
+        self.prune(last=True)
 
     def prune(self, last: bool = False) -> None:
         record = self.record

@@ -73,43 +73,32 @@ def _evolve(
 ) -> None:
     def pulse(elapsed: float, slow: list[dict[str, Any]]) -> None:
         lock.check()
-        if name := opening.settings.library.edited_program():
-            raise RunFailed(
-                f"{name} was edited while the job ran, so its scores would be mixed. If they "
-                "still hold, go on with --keep-scores."
-            )
+        opening.settings.library.check_programs()
         lock.status |= {"elapsed": elapsed, "slow": slow, "calls": record.ledger.calls}
 
     record = begin(opening, paths, progress)
     spent = max(opening.saved.state["elapsed"], lock.status["elapsed"]) if opening.saved else 0.0
-    lock.status["elapsed"] = spent
+    lock.status["elapsed"] = spent = spent + record.waited
     evolution = Evolution(record, pool, progress, spent, pulse)
     if flags.time_limit:
         evolution.dispatcher.time_limit = flags.time_limit
         evolution.dispatcher.deadline = began + flags.time_limit
     progress.say(_greeting(evolution, paths, resumed=bool(opening.saved)))
 
-    def gather_last_calls() -> None:
-        pool.stop()
-        while pool.stopping:
-            with contextlib.suppress(MpigaError):  # the first reason to stop is the one to tell
-                evolution.dispatcher.collect(0.01)
-
     with contextlib.closing(record.checkpoint):
         try:
             reason = evolution.run()
         except MpigaError as error:
-            gather_last_calls()
+            evolution.dispatcher.gather(pool.stopping)
             with contextlib.suppress(MpigaError):
                 lock.check()
                 record.checkpoint.sync(surely=True)
                 if isinstance(error, Interrupted):
                     evolution.save_if_sure()
             raise
-        gather_last_calls()
+        evolution.dispatcher.gather(pool.stopping)
         lock.check()
-        record.checkpoint.finish(record.head(evolution.elapsed, reason))
-        evolution.prune(last=True)
+        evolution.finish(reason)
 
 
 def _greeting(evolution: Evolution, paths: RunPaths, resumed: bool) -> str:

@@ -13,7 +13,7 @@ from mpiga.settings import edits
 from mpiga.settings.file import Given
 from mpiga.settings.read import Settings, read_settings
 from mpiga.store.hdf import Tables, damaged
-from mpiga.store.journal import replay
+from mpiga.store.journal import records
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved
 from mpiga.words import shown
@@ -75,8 +75,8 @@ def _check_is_run(paths: RunPaths) -> None:
 
 
 def _has_scores(saved: Saved) -> bool:
-    records = (calls for path in saved.paths.journals() for calls in replay(path) if calls)
-    return saved.state["successes"] > 0 or any(SCORED in calls["outcome"] for calls in records)
+    blocks = records(saved.paths.journals() + saved.paths.score_journals(), "outcome")
+    return saved.state["successes"] > 0 or any(SCORED in calls["outcome"] for calls in blocks)
 
 
 def begin(opening: Opening, paths: RunPaths, progress: Progress) -> Record:
@@ -104,4 +104,5 @@ def tidy(paths: RunPaths) -> None:
     """Remove what a finished run no longer needs."""
     for path in paths.checkpoint_files():
         path.unlink()
-    shutil.rmtree(paths.folder / SCRATCH, ignore_errors=True)
+    for folder in (paths.folder / SCRATCH, paths.jobs):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -44,17 +44,21 @@ class Progress:
         pass
 
 
-class Log(Progress):
+class Notes(Progress):
+    """Gives messages, but not how the run stands."""
+
+    def say(self, text: str) -> None:
+        with contextlib.suppress(OSError):  # a log that cannot be written must not end the run
+            print(text, flush=True)
+
+
+class Log(Notes):
     """A line for each generation, and now and then within a long one. Quick ones are thinned."""
 
     def __init__(self) -> None:
         self._first: tuple[float, float] | None = None  # the time, and the share done
         self._began = self._said_at = time.monotonic()
         self._said = (-1, 0)
-
-    def say(self, text: str) -> None:
-        with contextlib.suppress(OSError):  # a log that cannot be written must not end the run
-            print(text, flush=True)
 
     def update(self, snapshot: Callable[[], Snapshot]) -> None:
         now, state = time.monotonic(), snapshot()

@@ -1,6 +1,7 @@
 """All that a run has done so far: in memory as far as the search needs it, and on disk."""
 
 import platform
+from pathlib import Path
 from typing import NamedTuple
 
 import h5py
@@ -11,16 +12,17 @@ from mpiga.engine.causes import Causes, failure_rows
 from mpiga.engine.standings import Standings
 from mpiga.engine.usage import Usage
 from mpiga.fitness.calls import Failure, Job
-from mpiga.scoring.ledger import FAILED, Ledger
+from mpiga.scoring.ledger import FAILED, SCORED, STOPPED, Ledger
 from mpiga.settings.read import Settings
 from mpiga.store.checkpoint import Checkpoint, Head
+from mpiga.store.journal import records
 from mpiga.store.paths import RunPaths
 from mpiga.store.room import Room
 from mpiga.store.saved import Saved, own_table
 from mpiga.strategies import noise
 from mpiga.strategies.search import Search
 from mpiga.strategies.step import Step
-from mpiga.table import Array, Table, byte_rows, nested, row_bytes, size, take
+from mpiga.table import Array, Table, byte_rows, concat, nested, row_bytes, size, take
 
 
 class _Adopted(NamedTuple):
@@ -49,7 +51,8 @@ class Record:
         self.proven: dict[
             int, Job
         ] = {}  # for each fitness, a design that an earlier job has scored
-        self.failed_before: set[int] = set()  # ledger entries
+        self.failed_before: dict[int, int] = {}  # calls, by ledger entry
+        self.waited = 0.0  # seconds that score jobs have taken since the checkpoint
         self.asked: dict[str, Table] = {}  # the designs of the generation in hand
         self._tally: noise.Tally = {}
         self._unsettled: list[_Adopted] = []
@@ -65,19 +68,50 @@ class Record:
         call_entries: list[Array] = []
         for table, block in self.checkpoint.resume(saved):
             if table in ("calls", "journal"):
-                call_entries.append(self.ledger.entries(row_bytes(block["key"])))
-                self.ledger.record(block, call_entries[-1])
-                self.usage.recall(block, latest_job=table == "journal")
-                self.failed_before.update(call_entries[-1][block["outcome"] == FAILED].tolist())
+                call_entries.append(self._recall(block, latest_job=table == "journal"))
             elif table == "failures":
                 self._note_failures(block, None)
             elif table == "designs" and size(block):
                 if len(call_entries) > 1:
                     call_entries = [np.concatenate(call_entries)]
                 self._restore(block, call_entries[0][block["call"]])
-        self.failed_before = {entry for entry in self.failed_before if self.ledger.call[entry] < 0}
+        self._take_in_score_jobs()
+        self.failed_before = {
+            entry: call for entry, call in self.failed_before.items() if self.ledger.call[entry] < 0
+        }
         self.skipped = saved.state["skipped"]
         self.asked = {name: saved.head.read(f"state/asked/{name}") for name in saved.state["asked"]}
+
+    def _recall(self, calls: Table, latest_job: bool) -> Array:
+        """Give their entries."""
+        entries = self.ledger.entries(row_bytes(calls["key"]))
+        first, failed = (
+            self.ledger.record(calls, entries),
+            np.flatnonzero(calls["outcome"] == FAILED),
+        )
+        self.usage.recall(calls, latest_job)
+        self.failed_before.update(
+            zip(entries[failed].tolist(), (first + failed).tolist(), strict=True)
+        )
+        return entries
+
+    def score_journals(self, job: str = "") -> list[Path]:
+        """Of the generation in hand alone, so that a late result alters none that is closed."""
+        return self.checkpoint.paths.score_journals(self.checkpoint.id, len(self.history), job)
+
+    def _take_in_score_jobs(self) -> None:
+        """Their journals stay until the generation closes, so some calls may be known already."""
+        if not (blocks := list(records(self.score_journals(), "outcome"))):
+            return
+        calls = concat(blocks)
+        entries = self.ledger.entries(row_bytes(calls["key"]))
+        known = np.isin(entries, list(self.failed_before)) & (calls["outcome"] != SCORED)
+        new = (self.ledger.call[entries] < 0) & ~known & (calls["outcome"] != STOPPED)
+        if size(calls := take(calls, np.flatnonzero(new))):
+            self.usage.begin_job(len(np.unique(calls["rank"])))
+            self.checkpoint.add("calls", calls)
+            self._recall(calls, latest_job=True)
+            self.waited = float(calls["end"].max() - calls["start"].min())
 
     def _restore(self, block: Table, all_entries: Array) -> None:
         self.ledger.call[all_entries] = block["call"]

@@ -25,7 +25,7 @@ class Usage:
         self.guesses += int(np.count_nonzero(calls["guess"]))
         self.busy += float((calls["end"] - calls["start"]).sum())
         if latest_job:
-            job, start, end = self.jobs[-1], float(calls["start"][0]), float(calls["end"][-1])
+            job, start, end = self.jobs[-1], float(calls["start"].min()), float(calls["end"].max())
             job["start"], job["end"] = (
                 min(job["start"] or start, start),
                 max(job["end"] or end, end),

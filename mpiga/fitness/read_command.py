@@ -54,7 +54,7 @@ def read_command(
         raise BadInput("fitness.command is empty.")
     for name in genome.parts.keys() & names.keys():
         raise BadInput(f"genome.genes.{name} has a name that templates already use. Rename it.")
-    if "" in _listed(table.fail_if):
+    if "" in options.listed(table.fail_if):
         raise BadInput("fitness.fail_if is empty, so every call would fail.")
     links = _inputs(table.link, "fitness.link", files, library)
     copies = _inputs(table.copy, "fitness.copy", files, library)
@@ -85,7 +85,7 @@ def read_command(
         links=links,
         copies=copies,
         outputs=outputs,
-        fail_if=_listed(table.fail_if),
+        fail_if=options.listed(table.fail_if),
         keep=options.choose(table.keep, ("best", "all", "none"), "fitness.keep"),
         names=names,
         seed=seed,
@@ -97,14 +97,10 @@ def read_command(
     return command
 
 
-def _listed(value: str | list[str] | None) -> list[str]:
-    return [value] if isinstance(value, str) else value or []
-
-
 def _inputs(names: Any, where: str, files: Path, library: Library) -> dict[str, Path]:
     """Each input by its place in a call's folder: the same path, or for an outside one its name."""
     inputs: dict[str, Path] = {}
-    for name in _listed(names):
+    for name in options.listed(names):
         path = library.path(name, where)
         if files.is_relative_to(path):
             raise BadInput(f"{where} names {name}, which holds the run itself. Name what is in it.")

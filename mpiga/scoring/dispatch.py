@@ -1,5 +1,6 @@
 """Hand out designs to ranks as they come free, and gather the results."""
 
+import contextlib
 import math
 from collections import deque
 from collections.abc import Callable
@@ -60,7 +61,7 @@ class Dispatcher:
         self._journal, self._tick = journal, tick
         self.paces = [Pace() for _ in fitnesses]
         self.failures = [Failures(policy.retries) for _ in fitnesses]
-        self.failed_before: set[int] = set()  # entries that failed in an earlier job, or as a guess
+        self.failed_before: dict[int, int] = {}  # calls by entry: of an earlier job, or guesses
         self.bars: dict[int, Table | None] = {}
         self._in_hand = [0]  # the fitnesses that are being scored
         # A call inside rank 0 would keep it from its workers, so it takes only trifles.
@@ -186,6 +187,12 @@ class Dispatcher:
         if errors:
             raise errors[0]
 
+    def gather(self, stopping: Callable[[], bool]) -> None:
+        """Take in what the ranks had finished when they were told to stop."""
+        while stopping():
+            with contextlib.suppress(MpigaError):  # the first reason to stop is the one to tell
+                self.collect(0.01)
+
     def _take(self, report: Report, task: Task) -> None:
         if report.rank or not self._aside:
             self.idle.append(report.rank)
@@ -200,12 +207,7 @@ class Dispatcher:
         outcome = np.full(count, CHECKED if task.check else SCORED, np.uint8)
         for row, failure in report.failures.items():
             outcome[row] = STOPPED if failure == UNFINISHED else FAILED
-        calls = report.calls | {
-            "key": task.job.keys[:count],
-            "rank": np.full(count, report.rank, np.int32),
-            "guess": np.full(count, task.guess, np.uint8),
-            "outcome": outcome,
-        }
+        calls = report.calls | self.call_rows(task, report.rank, outcome)
         self._journal(calls)
         first = self.ledger.record(calls, task.entries[:count])
         if scored := count - len(report.failures):
@@ -218,6 +220,16 @@ class Dispatcher:
         ]
         if again:
             self.queue.appendleft(task.part(np.array(again)))
+
+    @staticmethod
+    def call_rows(task: Task, rank: int, outcome: Array) -> Table:
+        """What the journal is told of a task's first calls, beside their times and results."""
+        return {
+            "key": task.job.keys[: len(outcome)],
+            "rank": np.full(len(outcome), rank, np.int32),
+            "guess": np.full(len(outcome), task.guess, np.uint8),
+            "outcome": outcome,
+        }
 
     def _learn(self, report: Report, task: Task, scored: int) -> None:
         took = report.calls["end"] - report.calls["start"]
@@ -232,7 +244,7 @@ class Dispatcher:
         if failure == UNFINISHED:
             return task.wanted
         if not task.wanted:
-            self.failed_before.add(entry)
+            self.failed_before[entry] = call
             return False
         if self.failures[task.job.fitness].try_again(task.number, entry, failure):
             return True

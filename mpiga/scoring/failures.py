@@ -8,6 +8,10 @@ from mpiga.fitness.calls import Failure, Job
 HOPELESS = 20  # designs that fail before any succeeds
 
 
+class NothingWorks(RunFailed):
+    """Designs have failed, and none has ever succeeded."""
+
+
 class Failures:
     def __init__(self, retries: int) -> None:
         self.retries = retries
@@ -46,13 +50,14 @@ class Failures:
         lead = (
             f"no call has succeeded, and {count} design{'s have' if count > 1 else ' has'} failed"
         )
-        return _broken(f"{lead}. The first", next(iter(self.pending.values())))
+        return NothingWorks(_broken(f"{lead}. The first", next(iter(self.pending.values()))))
 
 
 def no_longer_works(failure: Failure) -> RunFailed:
-    return _broken("calls have begun to fail, even for a design that worked before", failure)
+    lead = "calls have begun to fail, even for a design that worked before"
+    return RunFailed(_broken(lead, failure))
 
 
-def _broken(lead: str, failure: Failure) -> RunFailed:
+def _broken(lead: str, failure: Failure) -> str:
     advice = "Once that is mended, the same command tries these designs again."
-    return RunFailed("\n".join(filter(None, (f"{lead}: {failure.cause}", failure.detail, advice))))
+    return "\n".join(filter(None, (f"{lead}: {failure.cause}", failure.detail, advice)))

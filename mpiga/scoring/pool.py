@@ -98,21 +98,17 @@ class Ranks:
         (self._at_work if message == STOP else self._loading).discard(rank)
         return []
 
-    def stop(self) -> None:
-        """End all calls. Poll on, while `stopping`, for what they had finished."""
+    def stopping(self) -> bool:
+        """End all calls. Poll on, while this is true, for what they had finished."""
         if not self._deadline:
             self._deadline = time.monotonic() + (1 if self.in_rank else _FAREWELL)
             for rank in self._at_work:
                 self._world.send(rank, STOP)
             self.cancel(0)
-
-    @property
-    def stopping(self) -> bool:
         return bool(self._early or (self._at_work and time.monotonic() < self._deadline))
 
     def close(self) -> None:
-        self.stop()
-        while self.stopping:
+        while self.stopping():
             self.poll(0.01, 0.005)
         self._own.close()
         self._world.stuck = bool(self._at_work)

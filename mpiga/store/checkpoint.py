@@ -30,7 +30,7 @@ class Checkpoint:
     def __init__(self, paths: RunPaths) -> None:
         self.paths = paths
         self.id = secrets.token_hex(8)
-        self.damaged_records = 0
+        self.damaged_records, self.finished = 0, False
         self._layouts = {table: hdf.Layout() for table in GROWING}  # of the whole run
         self._tail: dict[str, list[Table]] = {table: [] for table in GROWING}
         self._tail_bytes = 0
@@ -116,6 +116,7 @@ class Checkpoint:
                 self.add(table, block)
         whole = {table: (self._layouts[table], self._blocks(table)) for table in GROWING}
         self._write_head(head, whole, [], [])
+        self.finished = True
         self.close()
 
     def close(self) -> None:

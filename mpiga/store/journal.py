@@ -78,3 +78,8 @@ def replay(path: Path) -> Iterator[Table | None]:
                 yield None
             if start < 0:
                 return
+
+
+def records(journals: list[Path], column: str) -> Iterator[Table]:
+    """Those that are whole, and have this column."""
+    return (table for path in journals for table in replay(path) if table and column in table)

@@ -14,7 +14,7 @@ import threading
 import time
 from typing import IO, Any
 
-from mpiga.errors import BadInput, RunFailed, cannot_write
+from mpiga.errors import Locked, RunFailed, cannot_write
 from mpiga.store.paths import RunPaths
 
 PULSE = 2.0  # seconds
@@ -95,7 +95,7 @@ class Lock:
             time.sleep(0.05)
         other = read_status(self.paths)
         who = f" (process {other['process']} on {other['host']})" if other else ""
-        raise BadInput(f"another job is already running {self.paths.head}{who}.")
+        raise Locked(f"another job is already running {self.paths.head}{who}.")
 
     def _has_pulse(self, flock_works: bool) -> bool:
         before = read_status(self.paths)

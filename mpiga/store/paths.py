@@ -33,14 +33,32 @@ class RunPaths:
     def journals(self) -> list[Path]:
         return sorted(self.folder.glob("journal-*"))
 
+    @property
+    def jobs(self) -> Path:
+        """Where a submission keeps its scripts and logs."""
+        return self.folder / "jobs"
+
+    def score_journal(self, run: str, generation: int, job: str) -> Path:
+        return self.folder / f"scores-{run}-{generation}-{job}"
+
+    def score_journals(
+        self, run: str = "*", generation: int | str = "*", job: str = ""
+    ) -> list[Path]:
+        """Those of a chain's score jobs, whose names begin with `job`."""
+        return sorted(self.folder.glob(f"scores-{run}-{generation}-{job and f'{job}-'}*"))
+
     def checkpoint_files(self) -> list[Path]:
         """What an unfinished run has beside its head."""
-        return [*sorted(self.folder.glob("part-*.h5")), *self.journals()]
+        return [*sorted(self.folder.glob("part-*.h5")), *self.journals(), *self.score_journals()]
 
     def contents(self) -> list[Path]:
         """All that the folder holds of the run, as against the job that has it locked."""
         inside = self.folder.iterdir() if self.folder.is_dir() else ()
-        return [path for path in inside if path.stem not in (self.lock.stem, self.status.stem)]
+        return [
+            path
+            for path in inside
+            if path.stem not in (self.lock.stem, self.status.stem, self.jobs.stem)
+        ]
 
     def set_aside(self) -> "RunPaths":
         """Move the run to the first free name: run.1.h5, run.2.h5 and so on."""

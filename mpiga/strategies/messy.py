@@ -80,7 +80,7 @@ class Messy(Strategy):
             rows = self._selected(population, math.ceil(-self.order * math.log2(self.keep)), rng)
             place = _filtered(population["place"][rows], length, rng)
             return population["genome"][rows], place, np.stack((rows, rows))
-        # A building block is a string that beats the template. Each counts once, so none is drowned.
+        # A building block is a string that beats the template. Each counts once, however common.
         rank, best = ranks(population), best_row(population)
         blocks = np.flatnonzero((rank < rank[0]) & first_of_each(population["id"]))
         blocks = blocks if len(blocks) else self._selected(population, 1, rng)

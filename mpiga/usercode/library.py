@@ -81,19 +81,21 @@ class Library:
             self.digests[name] = _digest(path)
 
     def watch_program(self, name: str, path: Path) -> None:
-        """A job cannot keep its own copy of a program, so `edited_program` minds it."""
+        """A job cannot keep its own copy of a program, so `check_programs` minds it."""
         self._programs[path] = name, path.stat().st_mtime_ns
         self.watch_script(name, path)
 
-    def edited_program(self) -> str | None:
-        """One whose contents have changed since the job began."""
+    def check_programs(self) -> None:
+        """Raise if the contents of one have changed since the job began."""
         for path, (name, stamp) in self._programs.items():
             with contextlib.suppress(OSError):  # its calls fail, which is noticed as well
                 if (now := path.stat().st_mtime_ns) != stamp:
                     if _digest(path) != self.digests[name]:
-                        return name
+                        raise RunFailed(
+                            f"{name} was edited while the job ran, so its scores would be mixed. "
+                            "If they still hold, go on with --keep-scores."
+                        )
                     self._programs[path] = name, now
-        return None
 
     def watch_script(self, name: str, path: Path) -> None:
         """Note a program and, if it is Python, the modules beside it that it imports."""

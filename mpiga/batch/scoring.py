@@ -1,0 +1,96 @@
+"""A score job: one share of a generation's designs, with no MPI and a journal of its own."""
+
+import contextlib
+import itertools
+import math
+import secrets
+
+import numpy as np
+
+from mpiga.batch import work
+from mpiga.batch.submission import Submission
+from mpiga.engine.opening import Flags, open_run
+from mpiga.errors import MpigaError, cannot_write
+from mpiga.fitness.calls import Job
+from mpiga.scoring.dispatch import Dispatcher, Task
+from mpiga.scoring.failures import NothingWorks
+from mpiga.scoring.ledger import Ledger
+from mpiga.scoring.pool import Ranks
+from mpiga.scoring.world import World
+from mpiga.settings.file import Given
+from mpiga.signals import SIGNALS
+from mpiga.store.journal import Journal
+from mpiga.table import Table, row_bytes
+from mpiga.words import counted
+
+
+def score(given: Given, submission: Submission, turn: int, share: int, backwards: bool) -> None:
+    """A follow-up job goes `backwards`, so that a design which never ends holds up no other."""
+    if submission.turn != turn:
+        return
+    paths, (jobs, proven) = submission.paths, work.read(submission.paths, turn)
+    settings, saved = open_run(given, Flags())
+    if not saved or saved.state["generations"] != submission.generation:
+        return
+    name = f"{submission.token}-{turn}-{share}"
+    earlier = paths.score_journals(saved.state["id"], submission.generation, name)
+    ledger, settled = Ledger([own.goal for own in settings.fitnesses]), work.verdicts(earlier)
+    for calls in work.calls(earlier):
+        ledger.record(calls)
+    tasks = []
+    for job in _share(jobs, submission, share):
+        entries = ledger.entries(keys := row_bytes(job.keys))
+        rows = np.flatnonzero((ledger.call[entries] < 0) & [key not in settled for key in keys])
+        tasks += [Task(entries, job).part(rows[::-1] if backwards else rows)] * bool(len(rows))
+    if not tasks:
+        return
+    print(f"Scoring {counted(sum(len(task.entries) for task in tasks), 'design')}.", flush=True)
+    path = paths.score_journal(
+        saved.state["id"], submission.generation, f"{name}-{secrets.token_hex(4)}"
+    )
+    try:
+        journal = Journal(path)
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+    def note(calls: Table) -> None:
+        journal.append(calls | {"rank": np.full_like(calls["rank"], share)})
+        journal.sync(surely=False)
+
+    def tick() -> None:
+        SIGNALS.check()
+        settings.library.check_programs()
+
+    with (
+        contextlib.closing(journal),
+        contextlib.closing(Ranks(World(), settings.fitnesses, settings.policy)) as pool,
+    ):
+        pool.load()
+        dispatcher = Dispatcher(pool, ledger, settings.policy, settings.fitnesses, note, tick)
+        for job in proven:
+            dispatcher.failures[job.fitness].proven = job
+        try:
+            dispatcher.score(tasks)
+        except NothingWorks:  # in this share, so collect will judge the whole generation
+            pass
+        except MpigaError:
+            dispatcher.gather(pool.stopping)
+            raise
+        finally:
+            journal.sync(surely=True)
+        for task in tasks:
+            pending = dispatcher.failures[task.job.fitness].pending
+            for row, entry in enumerate(task.entries.tolist()):
+                if entry in pending:
+                    journal.append(work.verdict(task.job.keys[row : row + 1], pending[entry]))
+        journal.sync(surely=True)
+
+
+def _share(jobs: list[Job], submission: Submission, share: int) -> list[Job]:
+    starts = [0, *itertools.accumulate(len(job.keys) for job in jobs)]
+    count = max(submission.share, math.ceil(starts[-1] / submission.shares))
+    parts = [
+        job.part(slice(max(0, share * count - start), max(0, (share + 1) * count - start)))
+        for job, start in zip(jobs, starts, strict=False)
+    ]
+    return [part for part in parts if len(part.keys)]

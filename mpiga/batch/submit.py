@@ -1,0 +1,140 @@
+"""`mpiga submit` and `mpiga cancel`."""
+
+import re
+import secrets
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from mpiga.batch.desk import at_the_desk
+from mpiga.batch.plan import Job, Plan, plan
+from mpiga.batch.schedulers import SCHEDULERS
+from mpiga.batch.scripts import script
+from mpiga.batch.settings import Batch, read_batch
+from mpiga.batch.submission import CANCELLED, Submission
+from mpiga.engine.opening import Flags, open_run
+from mpiga.errors import BadInput, MpigaError, RunFailed, cannot_write
+from mpiga.settings.file import read_given
+from mpiga.signals import SIGNALS
+from mpiga.store.paths import RunPaths
+from mpiga.words import counted, duration, shown
+
+
+def submit(file: str, flags: Flags, dry_run: bool) -> bool:
+    """False if the run is finished already."""
+    given, token = read_given(file), secrets.token_hex(3)
+    paths, run_file = RunPaths(given.output), given.folder / Path(file).name
+    opening = open_run(given, flags)
+    try:
+        batch = read_batch(given.table.get("batch"))
+        done = opening.saved.state["generations"] if opening.saved else 0
+        planned = plan(batch, opening.settings, done)
+    except BadInput as error:
+        raise given.refusal(error) from None
+    if opening.complete:
+        return False
+    scripts = [
+        script(job, batch, run_file, opening.settings.policy.cores, token) for job in planned.jobs
+    ]
+    if dry_run:
+        print(
+            f"Would submit {_described(planned, batch)}",
+            *_listing(planned, scripts, token),
+            sep="\n",
+        )
+        return True
+    SCHEDULERS[batch.scheduler].queued()  # with no scheduler here, nothing is written
+    _refuse_a_double(paths, file)
+    with (
+        SIGNALS.caught(),
+        at_the_desk(given, flags, lambda: _refuse_a_double(paths, file)) as evolution,
+    ):
+        evolution.save()  # which fixes the seed for all jobs
+        shutil.rmtree(paths.jobs, ignore_errors=True)
+        paths.jobs.mkdir()
+        submission = Submission(
+            paths, batch.scheduler, token, planned.shares, batch.designs_per_job or 0
+        )
+        submission.save()
+        first = _send(submission, planned.jobs, scripts)
+    try:
+        SCHEDULERS[batch.scheduler].release(first)
+    except RunFailed as error:
+        raise _withdrawn(submission, error) from None
+    print(f"Submitted {_described(planned, batch)}")
+    print(f"The first is job {first}. Follow them with: mpiga show {file}")
+    return True
+
+
+def _refuse_a_double(paths: RunPaths, file: str) -> None:
+    if (earlier := Submission.find(paths)) and (jobs := earlier.queued()):
+        raise BadInput(
+            f"{shown(paths.head)} has {counted(len(jobs), 'job')} in the queue already, so none "
+            f"was added. To end them: mpiga cancel {file}"
+        )
+
+
+def _send(submission: Submission, jobs: list[Job], scripts: list[str]) -> str:
+    """The first is held, so that none starts before all are accepted. Gives its id."""
+    paths, scheduler, ids = submission.paths, SCHEDULERS[submission.scheduler], list[str]()
+    run_log = paths.head.with_name(re.sub(r"\.h5$|$", ".log", paths.head.name, count=1))
+    try:
+        for job, text in zip(jobs, scripts, strict=True):
+            SIGNALS.check()
+            path = paths.jobs / f"{job.name(submission.token)}.sh"
+            try:
+                path.write_text(text, errors="surrogateescape")
+            except OSError as error:
+                raise cannot_write(path, error) from None
+            log = run_log if job.kind in ("mpi", "finish") else path.with_suffix(".log")
+            ids.append(scheduler.submit(path, log, [ids[place] for place in job.after], not ids))
+    except MpigaError as error:
+        raise _withdrawn(
+            submission, f"job {len(ids) + 1:,} of {len(jobs):,} was not submitted: {error}"
+        ) from None
+    return ids[0]
+
+
+def _withdrawn(submission: Submission, reason: object) -> RunFailed:
+    submission.stop(CANCELLED)
+    submission.cancel(submission.queued())
+    return RunFailed(
+        f"{reason}\nNothing is left in the queue. If it limits your jobs, submit fewer."
+    )
+
+
+def _described(planned: Plan, batch: Batch) -> str:
+    if batch.ranks:
+        each = f"{counted(batch.ranks, 'rank')} for {duration(batch.seconds('mpi'))}"
+        return f"{counted(batch.jobs, 'job')} of {each}, one after the other, as far as needed."
+    kinds = Counter[str]()
+    for job in planned.jobs:
+        kinds[job.kind] += job.tasks
+    each = ", ".join(
+        f"{count:,} {kind} ({duration(batch.seconds(kind))})" for kind, count in kinds.items()
+    )
+    return f"{counted(kinds.total(), 'job')} for {counted(kinds['build'], 'generation')}: {each}."
+
+
+def _listing(planned: Plan, scripts: list[str], token: str) -> list[str]:
+    """Every job with those that it waits for, and the first script of each kind."""
+    names = [job.name(token).removesuffix(f"-{token}") for job in planned.jobs]
+    lines, examples = [], dict[str, str]()
+    for job, name, text in zip(planned.jobs, names, scripts, strict=True):
+        after = ", ".join(names[place] for place in job.after)
+        lines.append(
+            f"  {name}" + f" × {job.tasks}" * (job.tasks > 1) + f", after {after}" * bool(after)
+        )
+        examples.setdefault(job.kind, f"\n# ---- {name}\n{text}".rstrip())
+    return [*lines, *examples.values()]
+
+
+def cancel(paths: RunPaths) -> None:
+    submission = Submission.find(paths)
+    if not (submission and (jobs := submission.queued())):
+        return print(f"{shown(paths.head)} has no job in the queue.")
+    submission.stop(CANCELLED)
+    submission.cancel(jobs)
+    print(
+        f"Cancelled {counted(len(jobs), 'job')}. What they finished is kept: submit again to go on."
+    )

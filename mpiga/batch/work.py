@@ -1,0 +1,64 @@
+"""What passes between the jobs of a chain: designs to score, and word of those that failed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from mpiga.errors import RunFailed, cannot_write
+from mpiga.fitness.calls import Failure, Job
+from mpiga.scoring.ledger import STOPPED
+from mpiga.store.journal import Journal, records, replay
+from mpiga.store.paths import RunPaths
+from mpiga.table import Array, Table, nested, row_bytes, under
+
+
+def write(paths: RunPaths, turn: int, jobs: list[Job], proven: list[Job]) -> None:
+    """`proven` designs have worked before, and tell a broken fitness from bad designs."""
+    try:
+        for old in paths.jobs.glob("work-*"):
+            old.unlink()
+        journal = Journal(paths.jobs / f"work-{turn}")
+    except OSError as error:
+        raise cannot_write(paths.jobs, error) from None
+    for number, job in enumerate([*jobs, *proven]):
+        facts = np.array([job.fitness, number >= len(jobs)])
+        journal.append(
+            {"facts": facts, "keys": job.keys, "genomes": job.genomes}
+            | nested("context", job.context)
+        )
+    journal.sync(surely=True)
+    journal.close()
+
+
+def read(paths: RunPaths, turn: int) -> tuple[list[Job], list[Job]]:
+    found: tuple[list[Job], list[Job]] = [], []
+    for table in replay(path := paths.jobs / f"work-{turn}"):
+        if not table:
+            raise RunFailed(f"{path} is damaged. Submit the run again.")
+        fitness, proven = table["facts"].tolist()
+        found[proven].append(Job(fitness, table["keys"], table["genomes"], under("context", table)))
+    return found
+
+
+def verdict(keys: Array, failure: Failure) -> Table:
+    """A journal's record that this one design has failed for good."""
+    texts = {"cause": failure.cause, "detail": failure.detail}
+    return {"key": keys} | {
+        name: np.array([text.encode(errors="replace")]) for name, text in texts.items()
+    }
+
+
+def verdicts(journals: list[Path]) -> dict[bytes, Failure]:
+    return {
+        row_bytes(table["key"])[0]: Failure(table["cause"][0].decode(), table["detail"][0].decode())
+        for table in records(journals, "cause")
+    }
+
+
+def calls(journals: list[Path]) -> Iterator[Table]:
+    return records(journals, "outcome")
+
+
+def any_ended(journals: list[Path]) -> bool:
+    return any((table["outcome"] != STOPPED).any() for table in calls(journals))
