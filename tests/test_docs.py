@@ -19,9 +19,11 @@ from mpiga.operators.read import FAMILIES
 from mpiga.operators.translation import TRANSLATIONS
 from mpiga.options import declared
 from mpiga.settings.edges import EdgeTable
+from mpiga.settings.file import read_given
 from mpiga.settings.populations import IslandsTable, PopulationTable
 from mpiga.settings.read import RunTable
 from mpiga.settings.stop import Stop
+from mpiga.settings.variants import SweepTable, read_sweep
 from mpiga.strategies.read import STRATEGIES, AlgorithmTable
 
 
@@ -43,12 +45,13 @@ def blocks(page, language):
         IslandsTable,
         EdgeTable,
         Batch,
+        SweepTable,
     ],
 )
 def test_every_key_is_in_the_reference(table):
     text = "".join(
         (ROOT / "docs" / page).read_text()
-        for page in ("run-file.md", "simulators.md", "populations.md", "submit.md")
+        for page in ("run-file.md", "simulators.md", "populations.md", "submit.md", "analysis.md")
     )
     assert [key for key in declared(table) if f"`{key}`" not in text] == []
 
@@ -95,6 +98,14 @@ def test_the_populations(project, text):
 def test_the_batch_tables(project, text):
     project.sphere(stop=f"generations = 3\n{text}")
     assert "Would submit" in project.command("submit", "run.toml", "--dry-run")
+
+
+def test_the_drawing_and_the_sweep(project):
+    project.sphere(stop=f"evaluations = 12\n{blocks('docs/analysis.md', 'toml')[0]}").run()
+    project.write("look.py", blocks("docs/analysis.md", "python")[0])
+    project.command("report", "run.toml", "--draw", "look.py:draw")
+    assert 'id="montage"' in (project.folder / "run.html").read_text()
+    assert len(read_sweep(read_given(project.run_file)).runs) == 5
 
 
 def test_the_own_operators(project):

@@ -38,9 +38,7 @@ def chosen(
         return np.array([design.id for design in result.leaders if not design.violation], int)
     if best or non_dominated:
         return _kept(result, best)
-    if not result.population:
-        return np.arange(result.evaluations)
-    return np.concatenate([np.empty(0, int), *(own["id"] for own in result.judged(result.goal))])
+    return result.ids()
 
 
 def _kept(result: Result, best: int | None) -> Array:

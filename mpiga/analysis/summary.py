@@ -44,7 +44,7 @@ def as_json(result: Result, jobs: Jobs = None) -> str:
     counts = {
         name: getattr(result, name) for name in ("status", "generations", "evaluations", "failures")
     }
-    counts["status"] = _status(result, jobs)
+    counts["status"] = status_of(result, jobs)
     rest = {
         "jobs": jobs,
         "populations": {name: _answer(own) for name, own in result.populations.items()},
@@ -70,7 +70,7 @@ def _answer(result: Result) -> dict[str, Any]:
     }
 
 
-def _status(result: Result, jobs: Jobs) -> str:
+def status_of(result: Result, jobs: Jobs) -> str:
     """Between two of its jobs, a submitted run is still running."""
     if result.status == "finished" or not jobs:
         return result.status
@@ -89,7 +89,7 @@ def _jobs(jobs: Jobs) -> list[str]:
     return [*lines, f"scripts and logs in {shown(Path(jobs['logs']))}"]
 
 
-def as_text(result: Result, jobs: Jobs = None) -> str:
+def as_text(result: Result, jobs: Jobs = None, failures: bool = True) -> str:
     state, status = result.saved.state, read_status(result.saved.paths)
     message = jobs["stopped"] if jobs and jobs["failed"] else status.get("message")
     ending = {
@@ -97,7 +97,7 @@ def as_text(result: Result, jobs: Jobs = None) -> str:
         "running": "is running",
         "interrupted": "was interrupted: start the same command again to go on",
         "failed": f"failed: {message or 'see the log of its job'}",
-    }[_status(result, jobs)]
+    }[status_of(result, jobs)]
     work = [counted(result.generations, "generation"), counted(result.evaluations, "evaluation")]
     work += [f"{result.failures:,} failed"] if result.failures else []
     lines = [f"{shown(result.path)} {ending}", *_best(result)]
@@ -107,7 +107,7 @@ def as_text(result: Result, jobs: Jobs = None) -> str:
     )
     lines += section("Ranks", _usage(state, status))
     lines += section("Jobs", _jobs(jobs))
-    lines += section("Failures", _failures(result))
+    lines += section("Failures", _failures(result) if failures else [])
     return "\n".join(lines)
 
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from mpiga.engine.evolution import Evolution
-from mpiga.engine.opening import Flags, begin, open_run, tidy
+from mpiga.engine.job import evolving
+from mpiga.engine.opening import Flags, open_run
 from mpiga.engine.progress import Notes
-from mpiga.errors import RunFailed
 from mpiga.fitness.calls import Failure, Job
-from mpiga.scoring.dispatch import Dispatcher, Guesser, Task
+from mpiga.scoring.dispatch import Dispatcher, Guesser, Task, Waiting
 from mpiga.scoring.ledger import STOPPED
 from mpiga.scoring.report import Report
 from mpiga.settings.file import Given
@@ -55,7 +55,8 @@ class Desk(Dispatcher):
     repairing = False  # whether what is still missing is given up, this once
     lost = 0
 
-    def _drain(self, guesser: Guesser | None) -> None:
+    def _drain(self, guesser: Guesser | None) -> Waiting[None]:
+        yield from ()
         tasks = [task for task in self.queue if not task.check]  # score jobs make their own
         self.queue.clear()
         missing = [
@@ -89,21 +90,7 @@ class Desk(Dispatcher):
 @contextlib.contextmanager
 def at_the_desk(given: Given, flags: Flags, check: Callable[[], None]) -> Iterator[Evolution]:
     """Hold the run. `check` may raise once it is locked, before anything is changed."""
-    paths, progress = RunPaths(given.output), Notes()
-    lock, state, message = Lock(paths), None, ""
-    try:
+    with Lock(RunPaths(given.output)) as lock:
         check()
-        opening = open_run(given, flags)
-        record = begin(opening, paths, progress)
-        spent = (opening.saved.state["elapsed"] if opening.saved else 0.0) + record.waited
-        state = "interrupted"
-        with contextlib.closing(record.checkpoint):
-            yield Evolution(record, _NoRanks(), progress, spent, lambda *_: lock.check(), Desk)
-        if record.checkpoint.finished:
-            tidy(paths)
-            state = "finished"
-    except RunFailed as error:
-        state, message = state and "failed", str(error)
-        raise
-    finally:
-        lock.release(state, message)
+        with evolving(open_run(given, flags), lock, _NoRanks(), Notes(), Desk) as evolution:
+            yield evolution

@@ -9,13 +9,13 @@ import numpy as np
 
 from mpiga.batch import work
 from mpiga.batch.submission import Submission
+from mpiga.engine.lead import loaded
 from mpiga.engine.opening import Flags, open_run
 from mpiga.errors import MpigaError, cannot_write
 from mpiga.fitness.calls import Job
 from mpiga.scoring.dispatch import Dispatcher, Task
 from mpiga.scoring.failures import NothingWorks
 from mpiga.scoring.ledger import Ledger
-from mpiga.scoring.pool import Ranks
 from mpiga.scoring.world import World
 from mpiga.settings.file import Given
 from mpiga.signals import SIGNALS
@@ -63,14 +63,13 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
 
     with (
         contextlib.closing(journal),
-        contextlib.closing(Ranks(World(), settings.fitnesses, settings.policy)) as pool,
+        loaded(World(), settings.fitnesses, settings.policy, given) as pool,
     ):
-        pool.load()
         dispatcher = Dispatcher(pool, ledger, settings.policy, settings.fitnesses, note, tick)
         for job in proven:
             dispatcher.failures[job.fitness].proven = job
         try:
-            dispatcher.score(tasks)
+            dispatcher.drive(dispatcher.score(tasks))
         except NothingWorks:  # in this share, so collect will judge the whole generation
             pass
         except MpigaError:

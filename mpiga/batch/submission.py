@@ -83,3 +83,8 @@ class Submission:
             return facts | {"running": [], "waiting": 0, "error": str(error)}
         running = [job.name.removesuffix(f"-{self.token}") for job in jobs if job.running]
         return facts | {"running": running, "waiting": len(jobs) - len(running), "error": None}
+
+
+def jobs_of(paths: RunPaths) -> dict[str, Any] | None:
+    submission = Submission.find(paths)
+    return submission.summary() if submission else None

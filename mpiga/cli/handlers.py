@@ -5,12 +5,14 @@ Each imports what it needs when it runs: `--help` and 64 ranks should not pay fo
 
 import argparse
 import contextlib
+import json
 import sys
 import time
-from pathlib import Path
+from collections.abc import Callable
 
 import mpiga
-from mpiga.errors import BadInput, MpigaError, cannot_write
+from mpiga.errors import MpigaError
+from mpiga.launcher import launcher_rank
 
 
 def tell(error: MpigaError) -> int:
@@ -19,7 +21,10 @@ def tell(error: MpigaError) -> int:
     return error.status
 
 
-def run(given: argparse.Namespace) -> int:
+def _on_all_ranks(
+    given: argparse.Namespace, then: Callable[[str], None], job: str, samples: int = 0
+) -> int:
+    """Rank 0 `then` tells of the output."""
     began = time.time()
     from mpiga.signals import SIGNALS
 
@@ -28,52 +33,85 @@ def run(given: argparse.Namespace) -> int:
         from mpiga.scoring.world import World
 
         world = World()
-        wishes = Wishes(given.fresh, given.keep_scores, given.time_limit, True, began)
-        end = take_part(world, given.file, wishes)
-        if world.rank:
-            return 0
-        status = tell(end.error) if end.error else 0
-        if not end.error:
-            show(argparse.Namespace(run=end.output, json=False))
-        elif world.stuck:
-            world.abort(status)
-        return status
+        wishes = Wishes(
+            given.fresh, given.keep_scores, given.time_limit, not given.json, began, job, samples
+        )
+        end = take_part(world, given.run, wishes)
+    if world.rank:
+        return 0
+    status = tell(end.error) if end.error else 0
+    if not end.error:
+        then(end.output)
+    elif world.stuck:
+        world.abort(status)
+    return status
+
+
+def run(given: argparse.Namespace) -> int:
+    return _on_all_ranks(
+        given, lambda output: show(argparse.Namespace(run=output, json=False)), "run"
+    )
+
+
+def sweep(given: argparse.Namespace) -> int:
+    def then(output: str) -> None:
+        from mpiga.analysis.comparison import as_text, compare
+        from mpiga.settings.file import read_given
+        from mpiga.settings.variants import read_sweep
+
+        comparison = compare(read_sweep(read_given(given.run)))
+        print(json.dumps(comparison) if given.json else as_text(comparison))
+
+    return _on_all_ranks(given, then, "sweep")
+
+
+def landscape(given: argparse.Namespace) -> int:
+    def then(output: str) -> None:
+        from mpiga.cli.landscape import print_landscape
+
+        print_landscape(given)
+
+    if not given.samples:
+        from mpiga.cli.landscape import free_samples
+
+        given.samples = free_samples(given.run)
+    if given.samples:
+        return _on_all_ranks(given, then, "landscape", given.samples)
+    if not launcher_rank():
+        then(given.run)
+    return 0
 
 
 def show(given: argparse.Namespace) -> None:
     from mpiga.analysis.summary import as_json, as_text
-    from mpiga.batch.submission import Submission
+    from mpiga.batch.submission import jobs_of
 
     result = mpiga.load(given.run)
-    submission = Submission.find(result.saved.paths)
-    jobs = submission.summary() if submission else None
-    print((as_json if given.json else as_text)(result, jobs), flush=True)
+    print((as_json if given.json else as_text)(result, jobs_of(result.saved.paths)), flush=True)
 
 
 def export(given: argparse.Namespace) -> None:
     from mpiga.analysis.choosing import chosen, population
     from mpiga.analysis.export import write_csv
+    from mpiga.cli.output import writing
 
     result = population(mpiga.load(given.run), given.population)
-    only = chosen(
-        result,
-        **{name: getattr(given, name) for name in ("generation", "best", "front", "non_dominated")},
-    )
-    if not given.output:
-        return write_csv(result, sys.stdout, only)
-    start = result.settings["algorithm"].get("start")
-    own = [result.path, result.path.parent / (start if isinstance(start, str) else "")]
-    if given.output.suffix.lower() in (".h5", ".toml", ".py") or given.output.resolve() in map(
-        Path.resolve, own
+    choices = {
+        name: getattr(given, name) for name in ("generation", "best", "front", "non_dominated")
+    }
+    only = chosen(result, **choices)
+    with (
+        writing(given.output, result)
+        if given.output
+        else contextlib.nullcontext(sys.stdout) as file
     ):
-        raise BadInput(f"{given.output} may be one of the run's own files. Choose another name.")
-    try:
-        with given.output.open("w", encoding="utf-8", newline="") as file:
-            write_csv(result, file, only)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise cannot_write(given.output, error) from None
+        write_csv(result, file, only)
+
+
+def report(given: argparse.Namespace) -> None:
+    from mpiga.cli.report import write_report
+
+    write_report(given.run, given.output, given.draw, given.figures, given.format)
 
 
 def init(given: argparse.Namespace) -> None:
@@ -85,15 +123,15 @@ def init(given: argparse.Namespace) -> None:
 def check(given: argparse.Namespace) -> None:
     from mpiga.cli.check import check_run
 
-    check_run(given.file, given.ranks)
+    check_run(given.run, given.ranks)
 
 
 def submit(given: argparse.Namespace) -> None:
     from mpiga.batch.submit import submit
     from mpiga.engine.opening import Flags
 
-    if not submit(given.file, Flags(given.fresh, given.keep_scores), given.dry_run):
-        show(argparse.Namespace(run=given.file, json=False))
+    if not submit(given.run, Flags(given.fresh, given.keep_scores), given.dry_run):
+        show(argparse.Namespace(run=given.run, json=False))
 
 
 def cancel(given: argparse.Namespace) -> None:
@@ -107,9 +145,7 @@ def cancel(given: argparse.Namespace) -> None:
 def job(given: argparse.Namespace) -> int:
     from mpiga.batch.tasks import perform
 
-    goes_on = perform(
-        given.file, given.scheduler, given.token, given.kind, given.turn, given.number
-    )
+    goes_on = perform(given.run, given.scheduler, given.token, given.kind, given.turn, given.number)
     if goes_on and given.kind == "finish":
-        show(argparse.Namespace(run=given.file, json=False))
+        show(argparse.Namespace(run=given.run, json=False))
     return int(not goes_on)

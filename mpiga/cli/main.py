@@ -1,6 +1,7 @@
 """Parse the command line, run the command, and turn an error into one message and a status."""
 
 import argparse
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -27,6 +28,13 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _positive(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 1e-100 < float(text) < 1e100:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+
+
 def parser() -> tuple[argparse.ArgumentParser, list[str]]:
     """The parser, and the names of its commands."""
     top = _Parser(
@@ -38,68 +46,77 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
     top.add_argument("--version", action="version", version=f"mpiga {mpiga.__version__}")
     commands = top.add_subparsers(required=True, metavar="RUN.toml | COMMAND")
 
-    def command(name: str, handler: object, purpose: str) -> argparse.ArgumentParser:
+    def command(name: str, purpose: str, takes: str | None = "RUN") -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=purpose)
-        added.set_defaults(handler=handler)
+        added.set_defaults(handler=getattr(handlers, name), json=False)
+        if takes:
+            added.add_argument(
+                "run", metavar=takes, help="the run file" + " or the .h5" * (takes == "RUN")
+            )
         return added
 
-    run = command("run", handlers.run, "start or resume a run (the word run may be left out)")
-    submit = command("submit", handlers.submit, "hand a run to Slurm or PBS, as its [batch] says")
-    submit.add_argument(
-        "--dry-run", action="store_true", help="only print the plan and the scripts"
-    )
-    for starter in (run, submit):
-        starter.add_argument("file", metavar="RUN.toml")
-        starter.add_argument(
-            "--fresh", action="store_true", help="move the earlier run aside, and start again"
-        )
-        starter.add_argument(
-            "--keep-scores", action="store_true", help="resume although the fitness was edited"
-        )
-    run.add_argument(
-        "--time-limit", metavar="TIME", help="this job's time, such as 4h; then exit 75"
-    )
+    def flag(parser: argparse._ActionsContainer, name: str, purpose: str) -> None:
+        parser.add_argument(name, action="store_true", help=purpose)
 
-    cancel = command("cancel", handlers.cancel, "end the jobs that submit has queued")
-    cancel.add_argument("run", metavar="RUN", help="the run file or the .h5")
+    run = command("run", "start or resume a run (the word run may be left out)", "RUN.toml")
 
-    job = commands.add_parser(
-        "job", description="One step of a job script that submit has written."
-    )
-    job.set_defaults(handler=handlers.job)
-    for name in ("file", "scheduler", "token", "kind", "turn", "number"):
-        job.add_argument(name, type=int if name in ("turn", "number") else str)
-
-    init = command("init", handlers.init, "write a run file and a fitness that work as they are")
+    init = command("init", "write a run file and a fitness that work as they are", None)
     init.add_argument("folder", nargs="?", default=".", type=Path)
     init.add_argument("--ranks", type=_count, default=4, help="suit the population to this many")
-    init.add_argument("--command", action="store_true", help="for a program, not a Python function")
+    flag(init, "--command", "for a program, not a Python function")
 
     check = command(
-        "check", handlers.check, "validate a run file, score one design, and estimate the cost"
+        "check", "validate a run file, score one design, and estimate the cost", "RUN.toml"
     )
-    check.add_argument("file", metavar="RUN.toml")
     check.add_argument("--ranks", type=_count, default=1, help="estimate for this many")
 
-    show = command(
-        "show", handlers.show, "print a run's state, best design, failures and use of ranks"
-    )
-    show.add_argument("run", metavar="RUN", help="the run file or the .h5")
-    show.add_argument("--json", action="store_true", help="as one JSON object")
+    submit = command("submit", "hand a run to Slurm or PBS, as its [batch] says", "RUN.toml")
+    flag(submit, "--dry-run", "only print the plan and the scripts")
+    command("cancel", "end the jobs that submit has queued")
 
-    export = command("export", handlers.export, "write every design that the search scored, as CSV")
-    export.add_argument("run", metavar="RUN", help="the run file or the .h5")
-    export.add_argument(
-        "-o", "--output", metavar="FILE", type=Path, help="default: standard output"
-    )
+    show = command("show", "print a run's state, best design, failures and use of ranks")
+
+    export = command("export", "write designs as CSV: by default, all that the search scored")
     export.add_argument("--population", metavar="NAME", help="only this population's")
     which = export.add_mutually_exclusive_group()
-    which.add_argument(
-        "--generation", type=int, metavar="N", help="only its members; -1 is the last"
-    )
+    which.add_argument("--generation", type=int, metavar="N", help="only its members; -1: the last")
     which.add_argument("--best", type=_count, metavar="N", help="only the best N, the best first")
-    which.add_argument("--front", action="store_true", help="only the last population's front")
-    which.add_argument("--non-dominated", action="store_true", help="only the whole run's front")
+    flag(which, "--front", "only the last population's front")
+    flag(which, "--non-dominated", "only the whole run's front")
+
+    report = command("report", "write one page of plots")
+    report.add_argument("--draw", metavar="FILE.py:NAME", help="a function that draws a design")
+    report.add_argument("--figures", metavar="FOLDER", type=Path, help="for each plot as a file")
+    report.add_argument("--format", choices=("png", "pdf", "svg"), default="png", help="of those")
+
+    sweep = command("sweep", "compare the settings of [sweep] over many seeds", "RUN.toml")
+
+    landscape = command("landscape", "measure how hard a problem is")
+    landscape.add_argument("--samples", type=_count, metavar="N", help="score N random designs")
+    landscape.add_argument("--optimum", metavar="DESIGN", help="default: the best design found")
+    landscape.add_argument("--order", type=_count, default=1, help="genes in a building block")
+    landscape.add_argument("--signal", type=_positive, help="by which the best block leads")
+
+    for each in (run, submit, sweep, landscape):
+        flag(each, "--fresh", "move the earlier run aside, and start again")
+        flag(each, "--keep-scores", "resume although the fitness was edited")
+    for each in (run, sweep, landscape):
+        each.add_argument(
+            "--time-limit", metavar="TIME", help="this job's, such as 4h; then exit 75"
+        )
+    for each in (show, sweep, landscape):
+        flag(each, "--json", "print one JSON object")
+    for each, default in (
+        (export, "standard output"),
+        (report, "RUN.html"),
+        (landscape, "RUN.landscape.png"),
+    ):
+        each.add_argument("-o", "--output", metavar="FILE", type=Path, help=f"default: {default}")
+
+    job = commands.add_parser("job", description="One step of a script that submit has written.")
+    job.set_defaults(handler=handlers.job)
+    for name in ("run", "scheduler", "token", "kind", "turn", "number"):
+        job.add_argument(name, type=int if name in ("turn", "number") else str)
     return top, list(commands.choices)
 
 
@@ -112,7 +129,11 @@ def main(argv: list[str] | None = None) -> int:
                 raise BadInput(f"{words[0]} is not a command. {suggestion(words[0], commands)}")
             words = ["run", *words]
         given = top.parse_args(words or ["--help"])
-        if launcher_rank() and given.handler is not handlers.run:
+        if launcher_rank() and given.handler not in (
+            handlers.run,
+            handlers.sweep,
+            handlers.landscape,
+        ):
             return 0  # one rank is enough
         return given.handler(given) or 0
     except MpigaError as error:

@@ -12,7 +12,7 @@ from mpiga.engine.progress import Progress, Snapshot
 from mpiga.engine.record import Record
 from mpiga.errors import Interrupted
 from mpiga.fitness.command import Command
-from mpiga.scoring.dispatch import Dispatcher, Task
+from mpiga.scoring.dispatch import Dispatcher, Task, Waiting
 from mpiga.scoring.forecast import Forecaster
 from mpiga.scoring.ledger import Ledger
 from mpiga.scoring.lookahead import LookAhead
@@ -74,6 +74,9 @@ class Evolution:
         return self.pool.now() - self._began
 
     def run(self) -> str:
+        return self.dispatcher.drive(self.steps())
+
+    def steps(self) -> Waiting[str]:
         """Evolve until a limit is met, and name it."""
         record = self.record
         try:
@@ -86,7 +89,7 @@ class Evolution:
                 self._chores()
                 while requests := step.ask():
                     entries = [record.ledger.entries(request.keys) for request in requests]
-                    if not self._score(step, requests, entries):
+                    if not (yield from self._score(step, requests, entries)):
                         return "evaluations"
                     step.tell(
                         [
@@ -100,7 +103,7 @@ class Evolution:
             return "time"
         return reason
 
-    def _score(self, step: Step, requests: list[Request], entries: list[Array]) -> bool:
+    def _score(self, step: Step, requests: list[Request], entries: list[Array]) -> Waiting[bool]:
         """Score and adopt the new designs. False if `stop.evaluations` cuts them short."""
         record, ledger = self.record, self.record.ledger
         wanted, whole = _new_designs(requests, entries, ledger, self.stop.evaluations)
@@ -114,7 +117,7 @@ class Evolution:
         try:
             if stopping.out_of_time(self.stop, self.elapsed) and ledger.call[self._asked].min() < 0:
                 raise _OutOfTime
-            self.dispatcher.score([task for task, _ in wanted], self.look_ahead)
+            yield from self.dispatcher.score([task for task, _ in wanted], self.look_ahead)
         except _OutOfTime:
             for task, designs in wanted:
                 search = record.graph.searches[task.job.fitness]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mpiga.fitness.goal import Goal
-from mpiga.operators.pareto import hypervolume
+from mpiga.operators.pareto import beyond, hypervolume
 from mpiga.table import Array, Table
 
 
@@ -36,7 +36,7 @@ class History:
             line["hypervolume"] = 0.0
             if len(within := objectives[violation == 0]):
                 if self.reference is None:
-                    self.reference = _beyond(objectives)
+                    self.reference = beyond(objectives)
                 line["best"] = (within.min(axis=0) * self.goal.signs + 0.0).tolist()
                 line["hypervolume"] = hypervolume(within, self.reference)
         self._append(line)
@@ -63,9 +63,3 @@ class History:
         same = self.lines and line["evaluations"] == self.lines[-1]["evaluations"]
         self.barren = self.barren + 1 if same else 0
         self.lines.append(line)
-
-
-def _beyond(objectives: Array) -> Array:
-    """A point that is worse than every design on each goal, by a tenth of its range."""
-    worst, best = objectives.max(axis=0), objectives.min(axis=0)
-    return worst + np.where(worst > best, worst / 10 - best / 10, np.maximum(abs(worst) / 10, 1))

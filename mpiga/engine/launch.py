@@ -26,6 +26,8 @@ class Wishes(NamedTuple):
     time_limit: float | str | None
     progress: bool
     began: float
+    job: str = "run"  # or "sweep", or "landscape" with so many `samples`
+    samples: int = 0
 
 
 def take_part(world: World, source: Source, wishes: Wishes) -> Dismissal:
@@ -58,14 +60,23 @@ def _lead(world: World, source: Source, wishes: Wishes) -> Dismissal:
     from mpiga.engine.lead import lead
     from mpiga.engine.opening import Flags
     from mpiga.engine.progress import make_progress
+    from mpiga.engine.sweeping import lead_sweep
     from mpiga.options import seconds
     from mpiga.settings.file import read_given
+    from mpiga.settings.variants import sampling
 
     progress = make_progress(wishes.progress)
     try:
         limit = None if wishes.time_limit is None else seconds(wishes.time_limit, "--time-limit")
         given = read_given(source)
-        lead(world, given, Flags(wishes.fresh, wishes.keep_scores, limit), progress, wishes.began)
+        if wishes.job == "landscape":
+            given = sampling(given, wishes.samples)
+        flags = Flags(wishes.fresh, wishes.keep_scores, limit)
+        (lead_sweep if wishes.job == "sweep" else lead)(world, given, flags, progress, wishes.began)
+    except Interrupted as error:
+        return Dismissal(
+            "", Interrupted(f"{error} All is saved: start the same command again to go on.")
+        )
     except MpigaError as error:
         return Dismissal("", error)
     finally:

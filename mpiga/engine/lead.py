@@ -1,12 +1,15 @@
 """Rank 0's job, from the settings to the last file."""
 
 import contextlib
-from typing import Any
+from collections.abc import Iterator
 
 from mpiga.engine.evolution import Evolution
-from mpiga.engine.opening import Flags, Opening, begin, open_run, tidy
+from mpiga.engine.job import evolving
+from mpiga.engine.opening import Flags, open_run, tidy
 from mpiga.engine.progress import Progress
-from mpiga.errors import BadInput, Interrupted, MpigaError, RunFailed
+from mpiga.errors import BadInput, RunFailed
+from mpiga.fitness.calls import Fitness
+from mpiga.fitness.read import Policy
 from mpiga.scoring.pool import Ranks
 from mpiga.scoring.world import World
 from mpiga.settings.file import Given
@@ -27,31 +30,37 @@ def lead(world: World, given: Given, flags: Flags, progress: Progress, began: fl
         if not paths.lock.exists():
             raise
         found = None  # a live job may have been changing the files
-    lock = Lock(paths)
-    state, message = None, ""
-    try:
+    with Lock(paths) as lock:
         if found is None or found != _identity(paths):
             opening = open_run(given, flags)
-        if not opening.complete or flags.keep_scores:
-            with contextlib.closing(
-                Ranks(world, opening.settings.fitnesses, opening.settings.policy)
-            ) as pool:
-                try:
-                    pool.load()
-                except BadInput as error:
-                    raise given.refusal(error) from None
-                state = "failed"
-                _evolve(opening, paths, pool, lock, flags, progress, began)
-        tidy(paths)
-        state = "finished"
-    except Interrupted as error:
-        state = state and "interrupted"
-        raise Interrupted(f"{error} All is saved: start the same command again to go on.") from None
-    except MpigaError as error:
-        message = str(error)
-        raise
-    finally:
-        lock.release(state, message)
+        if opening.complete and not flags.keep_scores:
+            tidy(paths)
+            lock.finished = True
+            return
+        settings = opening.settings
+        with (
+            loaded(world, settings.fitnesses, settings.policy, given) as pool,
+            evolving(opening, lock, pool, progress) as evolution,
+        ):
+            evolution.dispatcher.limit_time(began, flags.time_limit)
+            progress.say(_greeting(evolution, paths, resumed=bool(opening.saved)))
+            try:
+                reason = evolution.run()
+            finally:
+                evolution.dispatcher.gather(pool.stopping)
+            lock.check()
+            evolution.finish(reason)
+
+
+@contextlib.contextmanager
+def loaded(world: World, fitnesses: list[Fitness], policy: Policy, given: Given) -> Iterator[Ranks]:
+    """All ranks, ready for calls."""
+    with contextlib.closing(Ranks(world, fitnesses, policy)) as pool:
+        try:
+            pool.load()
+        except BadInput as error:
+            raise given.refusal(error) from None
+        yield pool
 
 
 def _identity(paths: RunPaths) -> tuple[int, ...]:
@@ -60,45 +69,6 @@ def _identity(paths: RunPaths) -> tuple[int, ...]:
         found = paths.head.stat()
         return found.st_ino, found.st_mtime_ns
     return ()
-
-
-def _evolve(
-    opening: Opening,
-    paths: RunPaths,
-    pool: Ranks,
-    lock: Lock,
-    flags: Flags,
-    progress: Progress,
-    began: float,
-) -> None:
-    def pulse(elapsed: float, slow: list[dict[str, Any]]) -> None:
-        lock.check()
-        opening.settings.library.check_programs()
-        lock.status |= {"elapsed": elapsed, "slow": slow, "calls": record.ledger.calls}
-
-    record = begin(opening, paths, progress)
-    spent = max(opening.saved.state["elapsed"], lock.status["elapsed"]) if opening.saved else 0.0
-    lock.status["elapsed"] = spent = spent + record.waited
-    evolution = Evolution(record, pool, progress, spent, pulse)
-    if flags.time_limit:
-        evolution.dispatcher.time_limit = flags.time_limit
-        evolution.dispatcher.deadline = began + flags.time_limit
-    progress.say(_greeting(evolution, paths, resumed=bool(opening.saved)))
-
-    with contextlib.closing(record.checkpoint):
-        try:
-            reason = evolution.run()
-        except MpigaError as error:
-            evolution.dispatcher.gather(pool.stopping)
-            with contextlib.suppress(MpigaError):
-                lock.check()
-                record.checkpoint.sync(surely=True)
-                if isinstance(error, Interrupted):
-                    evolution.save_if_sure()
-            raise
-        evolution.dispatcher.gather(pool.stopping)
-        lock.check()
-        evolution.finish(reason)
 
 
 def _greeting(evolution: Evolution, paths: RunPaths, resumed: bool) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -37,7 +38,15 @@ def shortest_path(
         return 1 - costs.sum(axis=1)
 
     genome = {"kind": "integer", "length": grid - 1, "low": 0, "high": grid}
-    return Problem(genome, "maximize", score)
+    straight = None if toll else [*map(float, range(1, grid))]
+    return Problem(genome, "maximize", score, optimum=straight, draw=_draw_path)
+
+
+def _draw_path(heights: Array, axes: Any) -> None:
+    places = np.linspace(0, 1, grid := len(heights) + 2)
+    axes.plot([0, 1], [0, 1], color="0.85")
+    axes.plot(places, np.r_[0, heights / (grid - 1), 1], marker="." if grid < 34 else "")
+    axes.set_aspect("equal")
 
 
 def onemax(*, length: Length = 100) -> Problem:
@@ -46,7 +55,7 @@ def onemax(*, length: Length = 100) -> Problem:
     def score(packed: Array) -> Array:
         return np.bitwise_count(packed).sum(axis=1, dtype=np.uint32).astype(float)
 
-    return Problem({"kind": "bit", "length": length}, "maximize", score)
+    return Problem({"kind": "bit", "length": length}, "maximize", score, optimum=[1] * length)
 
 
 def rastrigin(*, length: Length = 10) -> Problem:
@@ -60,7 +69,10 @@ def rastrigin(*, length: Length = 10) -> Problem:
         return np.einsum("ij,ij->i", x, x) + 20 * ripple.sum(axis=1)
 
     return Problem(
-        {"kind": "real", "length": length, "low": -5.12, "high": 5.12}, "minimize", score
+        {"kind": "real", "length": length, "low": -5.12, "high": 5.12},
+        "minimize",
+        score,
+        optimum=[0] * length,
     )
 
 
@@ -83,13 +95,21 @@ PROBLEMS: dict[str, Callable[..., Problem]] = {
 }
 
 
+def problem_of(builtin: Options, folder: Path) -> Problem:
+    """From its table, with every default filled in. A file that it names lies in `folder`."""
+    given = {key: value for key, value in builtin.items() if key != "kind"}
+    if given.get("file"):
+        given["file"] = str(folder / Path(given["file"]).expanduser())
+    return PROBLEMS[builtin["kind"]](**given)
+
+
 @dataclass
 class Builtin(Fitness):
-    kind: str
-    options: Options
+    table: Options
+    folder: Path
 
     def load(self) -> None:
-        self._score = PROBLEMS[self.kind](**self.options).score
+        self._score = problem_of(self.table, self.folder).score
 
     def call(self, job: Job) -> dict[str, Any]:
         scores = self._score(job.genomes)

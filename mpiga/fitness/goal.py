@@ -31,6 +31,11 @@ class Goal:
     def several(self) -> bool:
         return len(self.signs) > 1
 
+    @property
+    def names(self) -> list[str]:
+        """Of the objectives."""
+        return ["weighted sum"] if self.weights else list(self.directions)
+
     @cached_property
     def needed(self) -> list[str]:
         """The results that every call must give: the goals, then the other limited ones."""

@@ -1,7 +1,7 @@
 """What a built-in problem brings."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mpiga.options import Options
 from mpiga.table import Array, Table
@@ -12,3 +12,5 @@ class Problem(NamedTuple):
     goal: str | dict[str, str]
     score: Callable[[Array], Array | Table]  # of packed genomes, each row on its own
     limits: Options | None = None
+    optimum: list[float] | None = None
+    draw: Callable[[Any, Any], object] | None = None  # a design, on Matplotlib's axes

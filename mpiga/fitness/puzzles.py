@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -26,7 +26,7 @@ def royal_road(*, levels: Annotated[int, Meta(ge=1, le=4)] = 1) -> Problem:
         blocks = [(packed == 255).reshape(len(packed), -1, 2**level) for level in range(levels)]
         return np.sum([8.0 * own.shape[2] * own.all(axis=2).sum(axis=1) for own in blocks], axis=0)
 
-    return Problem({"kind": "bit", "length": 64}, "maximize", score)
+    return Problem({"kind": "bit", "length": 64}, "maximize", score, optimum=[1] * 64)
 
 
 def trap(
@@ -51,7 +51,8 @@ def trap(
         blocks = np.unpackbits(packed, axis=1)[:, places].reshape(len(packed), -1, order)
         return worth[blocks.sum(axis=2)].sum(axis=1)
 
-    return Problem({"kind": "bit", "length": length}, "maximize", score)
+    ones = [1.0] * length if worth.argmax() == order else None
+    return Problem({"kind": "bit", "length": length}, "maximize", score, optimum=ones)
 
 
 def travelling_salesman(
@@ -69,7 +70,11 @@ def travelling_salesman(
     def score(tours: Array) -> Array:
         return legs.take(tours.astype(np.int32) * count + np.roll(tours, 1, axis=1)).sum(axis=1)
 
-    return Problem({"kind": "permutation", "length": count}, "minimize", score)
+    def draw(tour: Array, axes: Any) -> None:
+        axes.plot(*places[np.r_[tour, tour[0]]].T, marker="." if count < 100 else "", linewidth=1)
+        axes.set_aspect("equal")
+
+    return Problem({"kind": "permutation", "length": count}, "minimize", score, draw=draw)
 
 
 def _read_tsplib(path: Path) -> Array:

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from mpiga import options
 from mpiga.errors import BadInput, RunFailed
-from mpiga.fitness.builtin import PROBLEMS, Builtin
+from mpiga.fitness.builtin import PROBLEMS, Builtin, problem_of
 from mpiga.fitness.calls import Fitness
 from mpiga.fitness.function import Function
 from mpiga.fitness.goal import read_goal
@@ -108,11 +108,10 @@ def read_fitness(
                 "fitness.parameters cannot go with builtin, which takes its own options."
             )
         kind, chosen = options.read_method(given["builtin"], PROBLEMS, "fitness.builtin")
-        located = chosen.copy()
+        given["builtin"] = {"kind": kind, **chosen}
         if name := chosen.get("file"):
-            located["file"] = str(path := library.path(name, "fitness.builtin.file"))
-            library.watch(name, path)
-        problem = PROBLEMS[kind](**located)
+            library.watch(name, library.path(name, "fitness.builtin.file"))
+        problem = problem_of(given["builtin"], library.folder)
         if genome_table is not None:
             raise BadInput(f"genome cannot be set, because the built-in {kind} brings its own.")
         if given["goal"] not in (None, problem.goal):
@@ -120,7 +119,7 @@ def read_fitness(
         genome_table = problem.genome
         limits = options.convert(given["limits"] or {}, dict[str, Any], "fitness.limits")
         given["limits"] = (problem.limits or {}) | limits
-        given |= {"builtin": {"kind": kind, **chosen}, "goal": problem.goal}
+        given["goal"] = problem.goal
     elif genome_table is None:
         raise BadInput("genome is missing. Add a [genome] table with a kind and a length.")
     genome, genome_table = read_genome(genome_table)
@@ -129,7 +128,7 @@ def read_fitness(
 
     fitness: Fitness
     if sources == ["builtin"]:
-        fitness = Builtin(genome, goal, True, kind, located)
+        fitness = Builtin(genome, goal, True, given["builtin"], library.folder)
     elif sources == ["function"]:
         reference = given["function"]
         if callable(reference) and given["timeout"]:

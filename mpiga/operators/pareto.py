@@ -71,3 +71,9 @@ def hypervolume(objectives: Array, reference: Array) -> float:
     if objectives.shape[1] <= 4:
         return float(moocore.hypervolume(objectives, ref=reference))
     return float(moocore.hv_approx(objectives, ref=reference, nsamples=4096, method="DZ2019-HW"))
+
+
+def beyond(objectives: Array) -> Array:
+    """A point that is worse than every design on each goal, by a tenth of its range."""
+    worst, best = objectives.max(axis=0), objectives.min(axis=0)
+    return worst + np.where(worst > best, worst / 10 - best / 10, np.maximum(abs(worst) / 10, 1))

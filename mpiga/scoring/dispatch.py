@@ -3,10 +3,10 @@
 import contextlib
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from mpiga.table import Array, Table, size
 CHEAP = 0.001  # seconds a call, below which designs travel in chunks
 CHUNK = 0.02  # seconds of work in a chunk
 TICK = 0.1
+
+T = TypeVar("T")
+Waiting = Generator[float, None, T]  # yields the seconds for which it can wait for reports
 
 
 @dataclass
@@ -83,12 +86,12 @@ class Dispatcher:
             return self.paces[self._in_hand[0]]
         return max((self.paces[number] for number in self._in_hand), key=lambda pace: pace.mean)
 
-    def score(self, tasks: list[Task], guesser: Guesser | None = None) -> None:
-        """Return once each of these distinct designs has a result, or has failed for good."""
+    def score(self, tasks: list[Task], guesser: Guesser | None = None) -> Waiting[None]:
+        """End once each of these distinct designs has a result, or has failed for good."""
         self.missing, self._in_hand = 0, [task.job.fitness for task in tasks]
         for task in sorted(tasks, key=lambda task: -self.paces[task.job.fitness].mean):
             self._enqueue(task)
-        self._drain(guesser)
+        yield from self._drain(guesser)
         for task in tasks:
             failures = self.failures[task.job.fitness]
             if failures.pending and failures.proven is None:
@@ -97,7 +100,7 @@ class Dispatcher:
                 self.missing = 1
                 nobodys = np.array([-1 - self._numbered])  # an entry of its own, for its retries
                 self.queue.append(Task(nobodys, failures.proven, check=True))
-                self._drain(guesser)
+                yield from self._drain(guesser)
 
     def _enqueue(self, task: Task) -> None:
         entries, failures = task.entries, self.failures[task.job.fitness]
@@ -122,7 +125,7 @@ class Dispatcher:
     def _hopeless(self) -> Failures | None:
         return next((own for own in self.failures if own.hopeless), None)
 
-    def _drain(self, guesser: Guesser | None) -> None:
+    def _drain(self, guesser: Guesser | None) -> Waiting[None]:
         self.asked_at = self.pool.now()
         while self.missing:
             self._hand_out()
@@ -132,8 +135,20 @@ class Dispatcher:
                     raise broken.nothing_works()
                 if not self.has_time():
                     raise Interrupted("stopped, as no more calls fit in this job's time limit.")
-            self.collect(wait)
+            yield wait
             self._tick()
+
+    def drive(self, waiting: Waiting[T]) -> T:
+        """See it through, with all the ranks to itself."""
+        try:
+            while True:
+                self.collect(next(waiting))
+        except StopIteration as end:
+            return end.value
+
+    def limit_time(self, began: float, seconds: float | None) -> None:
+        if seconds:
+            self.time_limit, self.deadline = seconds, began + seconds
 
     def has_time(self) -> bool:
         """Whether a call begun now is likely to end within the job."""
@@ -173,11 +188,19 @@ class Dispatcher:
         self.running[rank].cancelled = True
         self.pool.cancel(rank)
 
-    def collect(self, wait: float) -> None:
-        """Take in the reports that arrive. One that ends the job is raised after them all."""
-        errors: list[MpigaError] = []
+    @property
+    def promptness(self) -> float:
+        """How soon a report is to be noticed."""
         length = self.pace.mean or self.pool.now() - self.asked_at  # of a call, as far as we know
-        for report in self.pool.poll(wait, min(max(length / 200, 2e-4), 0.01)):
+        return min(max(length / 200, 2e-4), 0.01)
+
+    def collect(self, wait: float) -> None:
+        self.take(self.pool.poll(wait, self.promptness))
+
+    def take(self, reports: list[Report]) -> None:
+        """One that ends the job is raised after them all."""
+        errors: list[MpigaError] = []
+        for report in reports:
             errors += [report.error] if report.error else []
             if report.rank in self.running and (size(report.calls) or not report.error):
                 try:

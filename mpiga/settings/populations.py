@@ -72,37 +72,42 @@ def own_tables(run: Options) -> dict[str, Options]:
         return {"": {name: run.get(name) for name in SECTIONS} | {"generations": None}}
     if len(given) > MOST_POPULATIONS:
         raise BadInput(f"populations has {len(given)} tables, but the limit is {MOST_POPULATIONS}.")
-    shared = {name: options.convert(run.get(name) or {}, dict[str, Any], name) for name in SECTIONS}
-    return {name: _inheriting(shared, own, name) for name, own in given.items()}
+    return {name: _inheriting(run, own, name) for name, own in given.items()}
 
 
-def _inheriting(shared: Options, table: Any, name: str) -> Options:
+def _inheriting(run: Options, table: Any, name: str) -> Options:
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
         raise BadInput(f"populations has {name!r}, but a name takes only letters, digits, _ and -.")
     own = options.read(options.declared(PopulationTable), table, f"populations.{name}")
-    fitness, genome, algorithm = (own[section] or {} for section in SECTIONS)
-    for key in fitness.keys() & options.declared(PolicyTable).keys() - {"timeout"}:
+    for key in (own["fitness"] or {}).keys() & options.declared(PolicyTable).keys() - {"timeout"}:
         raise BadInput(f"populations.{name}.fitness.{key} holds for all. Set it under [fitness].")
-    unsuited = {"weights"} if "goal" in fitness else set()
-    sources = fitness.keys() & SOURCES
-    if sources - shared["fitness"].keys():
+    return own | overridden(run, own)
+
+
+def overridden(run: Options, own: Options) -> Options:
+    """The run's fitness, genome and algorithm with these changes, less what they make senseless."""
+    (fitness, genome, algorithm), (new_fitness, new_genome, new_algorithm) = (
+        [options.convert(table.get(name) or {}, dict[str, Any], name) for name in SECTIONS]
+        for table in (run, own)
+    )
+    unsuited = {"weights"} if "goal" in new_fitness else set()
+    if sources := (new_fitness.keys() & SOURCES) - fitness.keys():
         unsuited |= {*SOURCES, *options.declared(CommandTable), "vectorized", "parameters"}
         unsuited |= {"goal", "limits", "weights"} if "builtin" in sources else set()
-    own["fitness"] = _merged(
-        {k: v for k, v in shared["fitness"].items() if k not in unsuited}, fitness
-    )
-    own["genome"] = _merged({} if "builtin" in own["fitness"] else shared["genome"], genome) or None
-    inherited = shared["algorithm"]
-    if algorithm.get("kind", inherited.get("kind")) != inherited.get("kind"):
-        inherited = {k: v for k, v in inherited.items() if k in options.declared(AlgorithmTable)}
-    own["algorithm"] = _merged(
-        inherited | {key: algorithm[key] for key in algorithm.keys() & {"kind"}}, algorithm
-    )
-    return own
+    fitness = merged({k: v for k, v in fitness.items() if k not in unsuited}, new_fitness)
+    if (kind := new_algorithm.get("kind", algorithm.get("kind"))) != algorithm.get("kind"):
+        common = options.declared(AlgorithmTable)
+        algorithm = {k: v for k, v in algorithm.items() if k in common} | {"kind": kind}
+    genome = merged({} if "builtin" in fitness else genome, new_genome)
+    return {
+        "fitness": fitness,
+        "genome": genome or None,
+        "algorithm": merged(algorithm, new_algorithm),
+    }
 
 
-def _merged(shared: Any, own: Any) -> Any:
-    """Key by key, unless the population names another kind."""
+def merged(shared: Any, own: Any) -> Any:
+    """Key by key, unless `own` names another kind."""
     if isinstance(shared, str) and isinstance(own, dict) and "by" not in own:
         shared = {"kind": shared}
     if not (isinstance(shared, dict) and isinstance(own, dict)):
@@ -111,5 +116,5 @@ def _merged(shared: Any, own: Any) -> Any:
         "genes" in own and "kind" in shared
     ):
         return own
-    merged = {k: v if k in _WHOLE else _merged(shared.get(k), v) for k, v in own.items()}
-    return {key: value for key, value in (shared | merged).items() if value != {}}
+    changed = {k: v if k in _WHOLE else merged(shared.get(k), v) for k, v in own.items()}
+    return {key: value for key, value in (shared | changed).items() if value != {}}

@@ -37,6 +37,7 @@ class RunTable:
     edges: Any = None
     stop: Any = None
     batch: dict[str, Any] | None = None
+    sweep: dict[str, Any] | None = None
 
 
 class Settings(NamedTuple):

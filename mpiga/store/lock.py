@@ -14,7 +14,7 @@ import threading
 import time
 from typing import IO, Any
 
-from mpiga.errors import Locked, RunFailed, cannot_write
+from mpiga.errors import BadInput, Interrupted, Locked, RunFailed, cannot_write
 from mpiga.store.paths import RunPaths
 
 PULSE = 2.0  # seconds
@@ -61,6 +61,7 @@ class Lock:
         self.paths = paths
         self._ended = threading.Event()
         self._lost = False
+        self.begun = self.finished = False  # the run, in this job
         try:
             self._file = self._acquire()
         except OSError as error:
@@ -125,8 +126,16 @@ class Lock:
         if self._lost:
             raise RunFailed(f"another job has taken over {self.paths.head}.")
 
-    def release(self, state: str | None, message: str = "") -> None:
-        """Leave word of how the job ended. With no state, leave the word that we found."""
+    def __enter__(self) -> "Lock":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """Leave word of how the job ended or, if it never began, the word that we found."""
+        failed = error and not isinstance(error, Interrupted)
+        state = (
+            "finished" if self.finished else self.begun and ("failed" if failed else "interrupted")
+        )
+        message = str(error) if isinstance(error, RunFailed | BadInput) else ""
         self._ended.set()
         self._pulse.join()
         if not self._lost:

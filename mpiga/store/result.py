@@ -243,6 +243,26 @@ class Result:
             }
             start += size(block)
 
+    def ids(self) -> Array:
+        """Of all designs that the run, or this population, has scored."""
+        if not self.population:
+            return np.arange(self.evaluations)
+        return np.concatenate([np.empty(0, int), *(own["id"] for own in self.judged(self.goal))])
+
+    def to_pandas(self) -> Any:
+        """A data frame with the rows and columns of `mpiga export`. It needs pandas."""
+        import pandas
+
+        from mpiga.store.sheet import Sheet
+
+        sheet = Sheet(self)
+        blocks = [
+            pandas.DataFrame(dict(zip(sheet.titles, own, strict=True)))
+            for own in sheet.blocks(self.ids())
+        ]
+        whole = pandas.concat(blocks or [pandas.DataFrame(columns=sheet.titles)], ignore_index=True)
+        return whole.infer_objects()
+
     def keys(self, ids: Array) -> list[str]:
         """The key of each of these designs, which names its call's folder."""
         calls = self.take("designs", ids, ["call"])["call"]

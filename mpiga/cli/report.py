@@ -1,0 +1,48 @@
+"""`mpiga report`."""
+
+import contextlib
+from pathlib import Path
+
+from mpiga.analysis.loading import load
+from mpiga.analysis.report import plots
+from mpiga.analysis.report.page import Draw, all_plots, page
+from mpiga.batch.submission import jobs_of
+from mpiga.cli.output import writing
+from mpiga.errors import BadInput, cannot_write
+from mpiga.fitness.builtin import problem_of
+from mpiga.store.result import Result
+from mpiga.usercode.library import Library, guarded
+from mpiga.words import shown
+
+
+def write_report(
+    run: str, output: Path | None, draw: str | None, figures: Path | None, form: str
+) -> None:
+    result = load(run)
+    output = output or result.path.with_suffix(".html")
+    with plots.styled():
+        drawn = list(all_plots(result, _drawing(result, draw, Path(run).absolute().parent)))
+        text = page(result, drawn, jobs_of(result.saved.paths))
+        with writing(output, result) as file:
+            file.write(text)
+        print(f"Wrote {shown(output)}.")
+        if figures:
+            try:
+                figures.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise cannot_write(figures, error) from None
+            for plot in drawn:
+                with writing(figures / f"{plot.name}.{form}", result, binary=True) as file:
+                    file.write(plots.rendered(plot.figure, form))
+            print(f"Wrote {len(drawn)} figures in {shown(figures)}.")
+
+
+def _drawing(result: Result, draw: str | None, folder: Path) -> Draw | None:
+    """The user's is named on the command line, so that no file's contents can start any code."""
+    if draw:
+        here = Path(draw.rpartition(":")[0]).exists()
+        return guarded(Library(Path.cwd() if here else folder).find(draw, "--draw").load(), draw)
+    with contextlib.suppress(BadInput):  # its file of cities may have stayed behind
+        if builtin := result.settings["fitness"].get("builtin"):
+            return problem_of(builtin, folder).draw
+    return None
