@@ -14,6 +14,7 @@ from mpiga.batch.plan import plan
 from mpiga.batch.settings import read_batch
 from mpiga.batch.submission import Submission
 from mpiga.cli.main import main
+from mpiga.scoring.ledger import CHECKED
 from mpiga.settings.file import read_given
 from mpiga.settings.read import read_settings
 from mpiga.store.paths import RunPaths
@@ -39,7 +40,11 @@ class ByHand:
         )
 
     def turn(self, turn, shares=(0, 1, 2), times=1):
-        jobs = [("build", turn), *(("score", turn, share) for share in shares), ("collect", turn)]
+        jobs = [
+            ("build", turn),
+            *((kind, turn, share) for kind in ("score", "follow-up") for share in shares),
+            ("collect", turn),
+        ]
         return [self.job(*job) for job in jobs for _ in range(times)]
 
 
@@ -57,7 +62,9 @@ def test_any_job_may_run_twice_or_late_and_failures_keep_their_causes(queue, twi
     assert [queue.job("finish", 3) for _ in range(2)] == [0, 0]
     whole = twin.run()
     assert queue.project.outcome() == outcome(whole) and whole.failures
-    assert sorted(queue.project.calls()) == sorted(twin.calls())
+    assert {*queue.project.calls()} == {*twin.calls()}
+    checks = (next(queue.project.run().blocks("calls"))["outcome"] == CHECKED).sum()
+    assert len(queue.project.calls()) == len(twin.calls()) + checks
     assert not queue.project.files.exists()
 
 
@@ -113,17 +120,18 @@ def test_a_chain_whose_score_jobs_finish_nothing_stops_and_gives_up_no_design(qu
     assert queue.turn(2) and not queue.project.calls() and not queue.project.run().failures
 
 
-@pytest.mark.parametrize("working", [0, 1])
-def test_a_broken_fitness_ends_the_chain_and_no_failure_is_saved(queue, working, monkeypatch):
-    queue.project.sphere("assert 'BROKEN' not in os.environ", stop=CHAIN)
-    queue.submit()
-    for turn in range(working):
-        queue.turn(turn)
-    monkeypatch.setenv("BROKEN", "1")
-    assert 1 in queue.turn(working)
+@pytest.mark.parametrize("working", [0, 9, 12])
+def test_an_outage_ends_the_chain_and_no_failure_is_saved(queue, twin, working, monkeypatch):
+    fault = "assert len(open('calls.log').readlines()) < int(os.environ.get('UNTIL', 999))"
+    queue.project.sphere(fault, stop=CHAIN).write("calls.log", "")
+    monkeypatch.setenv("UNTIL", str(working))
+    assert 1 in queue.submit().turn(0) + queue.turn(1)
     assert queue.project.show()["status"] == "failed"
-    monkeypatch.delenv("BROKEN")
-    assert queue.project.run().failures == 0
+    monkeypatch.delenv("UNTIL")
+    queue.submit()
+    assert not any(status for turn in range(3) for status in queue.turn(turn))
+    assert queue.job("finish", 3) == 0
+    assert queue.project.outcome() == outcome(twin.sphere(stop=CHAIN).run())
 
 
 def test_two_mpi_jobs_that_finish_no_call_end_the_chain(queue, capsys):
@@ -186,7 +194,7 @@ def test_a_dry_run_needs_no_scheduler_and_gives_pbs_its_directives(project):
         "-q short",
         "-l walltime=00:01:30",
         "PBS_ARRAY_INDEX",
-        "collect-2, after build-2, score-2, follow-up-2",
+        "collect-2, after collect-1, build-2, score-2, follow-up-2",
     ):
         assert part in printed
     subprocess.run(["bash", "-n"], input=printed[printed.index("#!") :], text=True, check=True)

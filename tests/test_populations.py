@@ -15,6 +15,7 @@ from support import MODEL, REALS, ROOT, designs, kill, outcome, sphere
 import mpiga
 from mpiga.genomes.read import read_genome
 from mpiga.operators.breeding import MOVED
+from mpiga.operators.pareto import non_dominated
 from mpiga.operators.translation import built_in
 from mpiga.settings.populations import TOPOLOGIES
 from mpiga.streams import stream
@@ -81,7 +82,7 @@ def test_a_random_topology_changes_its_senders(graph):
     result = graph(
         {"generations": 12},
         algorithm=copies,
-        islands={"count": 6, "topology": "random", "every": 1},
+        islands={"count": 6, "topology": "random", "every": 1, "replace": "random"},
     )
     origin = designs(result)["population"]
     senders = {
@@ -194,6 +195,28 @@ def test_islands_of_any_sort_resume_exactly(graph, tables):
     assert outcome(graph(**tables)) == outcome(whole)
 
 
+@pytest.mark.parametrize("kind", ["messy", "hill-climbing"])
+def test_a_better_migrant_is_kept_and_a_worse_one_stays_out(graph, kind):
+    populations = {"1": {"algorithm": {"start": [[0, 0, 0]]}}}
+    islands = {"count": 2, "every": 1, "migrants": 1}
+    result = graph(algorithm={"kind": kind}, islands=islands, populations=populations)
+    assert {line["best"] for line in result.populations["2"].history[1:]} == {0}
+    assert {line["best"] for line in result.populations["1"].history[2:]} == {0}
+
+
+def test_an_archive_with_migrants_stays_non_dominated(graph):
+    tables = {"fitness": {"builtin": "zdt1"}, "genome": None, "algorithm": {"kind": "paes"}}
+    own = graph({"generations": 40}, islands={"count": 3, "every": 2}, **tables).populations["1"]
+    assert all(non_dominated(own.generation(n).fitness).all() for n in range(40))
+
+
+def test_the_last_phase_can_be_lengthened(project, twin):
+    phases(project).run()
+    for each in (project, phases(twin)):
+        each.edit("run.toml", "generations = 5", "generations = 7").run()
+    assert project.outcome() == twin.outcome() and len(project.calls()) == len(twin.calls())
+
+
 def test_a_broken_later_fitness_fails_the_run_and_the_earlier_phase_is_kept(project):
     phases(project).write(
         "model.py", MODEL.format(fault="assert len(x) < 4 or 'MENDED' in os.environ")
@@ -248,6 +271,11 @@ def test_export_gives_each_population_its_own_genes_which_start_reads_back(proje
         ("side", True, False),
         ("fine", True, True),
     }
+    assert all(
+        row["fitness" if row["population"] == "fine" else f"{row['population']}.fitness"]
+        for row in rows
+    )
+    assert {row["population"] for row in rows if row["fitness"]} == {"fine"}
     project.command("export", "run.toml", "--population", "side", "--best", "3", "-o", "side.csv")
     again = graph(
         {"generations": 1}, algorithm={"population": 3, "start": project.folder / "side.csv"}

@@ -53,7 +53,8 @@ def test_a_killed_mpi_job_is_followed_by_the_next_and_leftovers_go(projects, twi
     )
     submission = submit(project)
     wait_until((project.folder / "hung").exists)
-    assert "in the queue already" in project.command("submit", "run.toml", status=2)
+    for command in ("submit", "run"):
+        assert "in the queue already" in project.command(command, "run.toml", status=2)
     shown = project.show()
     assert (shown["status"], shown["jobs"]["running"], shown["jobs"]["waiting"]) == (
         "running",
@@ -111,6 +112,13 @@ def test_a_chain_that_meets_its_target_cancels_the_rest(project):
     project.sphere(stop="target = 1000\n" + batch("designs_per_job = 10", 30))
     drained(submit(project), 60)
     assert [project.show()[key] for key in ("status", "generations")] == ["finished", 1]
+
+
+def test_a_failed_set_up_line_ends_the_jobs(project):
+    drained(
+        submit(project.sphere(stop=batch("designs_per_job = 5\nsetup = ['true # ok', 'false']")))
+    )
+    assert "batch.setup ended with status 1" in project.command("show", "run.toml")
 
 
 def test_a_refused_job_withdraws_the_others(project):

@@ -1,5 +1,6 @@
 """Choose some of a run's designs, by their ids."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -44,10 +45,13 @@ def chosen(
 def _kept(result: Result, best: int | None) -> Array:
     """Within the limits: the best few, the best first, or else all that nothing dominates."""
     known: Table = {}
-    for block in _last_members(result) if result.resampled else result.judged(result.goal):
+    scored = () if result.resampled else result.judged(result.goal)
+    for block in itertools.chain(scored, _last_members(result)):  # it may hold what another scored
+        block = {name: block[name] for name in ("id", "objectives", "violation")}
         block = take(block, np.flatnonzero(block["violation"] == 0))
         if size(block):
             known = concat([known, block]) if known else block
+            known = take(known, np.flatnonzero(first_of_each(known["id"])))
             rows = (
                 ranks(known).argsort(kind="stable")[:best]
                 if best
@@ -64,4 +68,4 @@ def _last_members(result: Result) -> Iterator[Table]:
         members["objectives"] = (
             members.pop("fitness").reshape(-1, len(result.goal.signs)) * result.goal.signs
         )
-        yield take(members, np.flatnonzero(first_of_each(members["id"])))
+        yield members

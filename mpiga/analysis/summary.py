@@ -118,7 +118,7 @@ def section(title: str, lines: list[str]) -> list[str]:
 def _best(result: Result) -> list[str]:
     if not result.leaders:
         return section(
-            "Best", ["none yet" + ": no final population has begun" * bool(result.populations)]
+            "Best", ["none yet" + ": no final population has begun" * bool(result.generations)]
         )
     if result.front:
         return section("Front", _front(result, result.front))

@@ -31,7 +31,8 @@ def advance(given: Given, submission: Submission, kind: str, turn: int) -> bool:
         record, desk = evolution.record, evolution.dispatcher
         assert isinstance(desk, Desk)
         generation, earlier = len(record.history), submission.paths.score_journals()
-        desk.verdicts = work.verdicts(record.score_journals())
+        # Those of an earlier submission may be of a fitness that has been mended since.
+        desk.verdicts = work.verdicts(record.score_journals(submission.token))
         if kind == "collect" and submission.generation == generation:
             desk.repairing = _may_repair(submission, evolution)
         desk.repairing |= kind == "finish" and submission.met  # a generation that a limit cuts

@@ -47,17 +47,19 @@ def plan(batch: Batch, settings: Settings, done: int) -> Plan:
         jobs.append(job)
         return len(jobs) - 1
 
+    # A job that is cancelled in advance counts as ended, so each waits for those before it as well.
+    before, step = [0], LARGEST_ARRAY if batch.arrays else 1
     for turn in range(done, int(last)):
-        build, step = add(Job("build", turn, [len(jobs) - 1])), LARGEST_ARRAY if batch.arrays else 1
-        waiting = [build]  # so that a job which is cancelled in advance lets none start early
+        build = add(Job("build", turn, before))
+        waiting = [before[0], build]
         for first in range(0, shares, step):
             score = Job("score", turn, [build], first, min(step, shares - first))
             waiting.append(add(score))
             waiting.append(add(score._replace(kind="follow-up", after=[build, waiting[-1]])))
         while len(waiting) > (most := batch.max_dependencies):
             waiting = [*waiting[most:], add(Job("join", turn, waiting[:most], len(jobs) - build))]
-        add(Job("collect", turn, waiting))
-    add(Job("finish", int(last), [len(jobs) - 1]))
+        before = [add(Job("collect", turn, waiting)), waiting[-1]]
+    add(Job("finish", int(last), before))
     return Plan(jobs, shares)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import math
 import secrets
+from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from mpiga.errors import MpigaError, cannot_write
 from mpiga.fitness.calls import Job
 from mpiga.scoring.dispatch import Dispatcher, Task
 from mpiga.scoring.failures import NothingWorks
-from mpiga.scoring.ledger import Ledger
+from mpiga.scoring.ledger import SCORED, Ledger
 from mpiga.scoring.world import World
 from mpiga.settings.file import Given
 from mpiga.signals import SIGNALS
@@ -44,6 +45,10 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
         tasks += [Task(entries, job).part(rows[::-1] if backwards else rows)] * bool(len(rows))
     if not tasks:
         return
+    if backwards and len(proven) < len(settings.fitnesses):
+        proven = (
+            _scored(jobs, paths.score_journals(saved.state["id"], submission.generation)) + proven
+        )
     print(f"Scoring {counted(sum(len(task.entries) for task in tasks), 'design')}.", flush=True)
     path = paths.score_journal(
         saved.state["id"], submission.generation, f"{name}-{secrets.token_hex(4)}"
@@ -68,10 +73,13 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
         dispatcher = Dispatcher(pool, ledger, settings.policy, settings.fitnesses, note, tick)
         for job in proven:
             dispatcher.failures[job.fitness].proven = job
+        for failures in dispatcher.failures:
+            failures.most = 0  # no later call of this job can show that the fitness still works
         try:
             dispatcher.drive(dispatcher.score(tasks))
-        except NothingWorks:  # in this share, so collect will judge the whole generation
-            pass
+        except NothingWorks:  # in this share; the follow-up will know how the others fared
+            if not backwards:
+                return
         except MpigaError:
             dispatcher.gather(pool.stopping)
             raise
@@ -83,6 +91,18 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
                 if entry in pending:
                     journal.append(work.verdict(task.job.keys[row : row + 1], pending[entry]))
         journal.sync(surely=True)
+
+
+def _scored(jobs: list[Job], journals: list[Path]) -> list[Job]:
+    """For each fitness, a design that some job of this generation has scored."""
+    good = {
+        key
+        for calls in work.calls(journals)
+        if SCORED in calls["outcome"]
+        for key in row_bytes(calls["key"][calls["outcome"] == SCORED])
+    }
+    rows = [np.flatnonzero([key in good for key in row_bytes(job.keys)])[:1] for job in jobs]
+    return [job.part(own) for job, own in zip(jobs, rows, strict=True) if len(own)]
 
 
 def _share(jobs: list[Job], submission: Submission, share: int) -> list[Job]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from mpiga.batch.plan import Job
 from mpiga.batch.schedulers import SCHEDULERS, Wanted
 from mpiga.batch.settings import Batch
+from mpiga.batch.submission import OWN_JOB
 from mpiga.options import listed
 
 # The shell is woken by each signal that it passes on, so it waits until the launcher has gone.
@@ -37,13 +38,19 @@ def script(job: Job, batch: Batch, run_file: Path, cores: int, token: str) -> st
     if job.kind == "join":
         return "\n".join([*lines, "true  # it only waits for others", ""])
     lines += ["trap : USR1"] * bool(warning)
-    lines += [f"cd {shlex.quote(str(run_file.parent))} || exit", *listed(batch.setup)]
+    lines += [f"cd {shlex.quote(str(run_file.parent))} || exit"]
     mpiga, file = shlex.join([sys.executable, "-m", "mpiga"]), shlex.quote(str(run_file))
 
     def task(kind: str, number: object = 0) -> str:
         return f"{mpiga} job {file} {batch.scheduler} {token} {kind} {job.turn} {number}"
 
+    lines += [
+        f"{{ {line}\n}} || exec {task('setup', '$?')}"
+        for line in listed(batch.setup)
+        if line.strip()
+    ]
     if job.kind == "mpi":
+        lines.append(f"export {OWN_JOB}={token}")
         limit = f"$((SECONDS < {(left := int(seconds) - warning)} ? {left} - SECONDS : 1))"
         launch = f"{batch.launcher or _mpirun(wanted.ranks)} {mpiga} {file} --time-limit {limit}"
         lines += [

@@ -2,13 +2,17 @@
 
 import contextlib
 import json
+import os
+import shlex
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from mpiga.batch.schedulers import SCHEDULERS, Queued
-from mpiga.errors import RunFailed, cannot_write
+from mpiga.errors import Locked, RunFailed, cannot_write
 from mpiga.store.paths import RunPaths, sync_folder
+from mpiga.words import counted, shown
 
+OWN_JOB = "MPIGA_SUBMISSION"  # holds the token, in the environment of its MPI jobs
 CANCELLED = "they were cancelled"
 
 
@@ -88,3 +92,17 @@ class Submission:
 def jobs_of(paths: RunPaths) -> dict[str, Any] | None:
     submission = Submission.find(paths)
     return submission.summary() if submission else None
+
+
+def refuse_if_queued(paths: RunPaths) -> None:
+    """A second start would run the same simulations again."""
+    earlier, jobs = Submission.find(paths), []
+    if earlier and earlier.token != os.environ.get(OWN_JOB):
+        with contextlib.suppress(RunFailed):  # on a machine with no such scheduler
+            jobs = earlier.queued()
+    if jobs:
+        name = shown(paths.head)
+        raise Locked(
+            f"{name} has {counted(len(jobs), 'job')} in the queue already. To end them: "
+            f"mpiga cancel {shlex.quote(name)}"
+        )

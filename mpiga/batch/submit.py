@@ -11,7 +11,7 @@ from mpiga.batch.plan import Job, Plan, plan
 from mpiga.batch.schedulers import SCHEDULERS
 from mpiga.batch.scripts import script
 from mpiga.batch.settings import Batch, read_batch
-from mpiga.batch.submission import CANCELLED, Submission
+from mpiga.batch.submission import CANCELLED, Submission, refuse_if_queued
 from mpiga.engine.opening import Flags, open_run
 from mpiga.errors import BadInput, MpigaError, RunFailed, cannot_write
 from mpiga.settings.file import read_given
@@ -44,10 +44,10 @@ def submit(file: str, flags: Flags, dry_run: bool) -> bool:
         )
         return True
     SCHEDULERS[batch.scheduler].queued()  # with no scheduler here, nothing is written
-    _refuse_a_double(paths, file)
+    refuse_if_queued(paths)
     with (
         SIGNALS.caught(),
-        at_the_desk(given, flags, lambda: _refuse_a_double(paths, file)) as evolution,
+        at_the_desk(given, flags, lambda: refuse_if_queued(paths)) as evolution,
     ):
         evolution.save()  # which fixes the seed for all jobs
         shutil.rmtree(paths.jobs, ignore_errors=True)
@@ -64,14 +64,6 @@ def submit(file: str, flags: Flags, dry_run: bool) -> bool:
     print(f"Submitted {_described(planned, batch)}")
     print(f"The first is job {first}. Follow them with: mpiga show {file}")
     return True
-
-
-def _refuse_a_double(paths: RunPaths, file: str) -> None:
-    if (earlier := Submission.find(paths)) and (jobs := earlier.queued()):
-        raise BadInput(
-            f"{shown(paths.head)} has {counted(len(jobs), 'job')} in the queue already, so none "
-            f"was added. To end them: mpiga cancel {file}"
-        )
 
 
 def _send(submission: Submission, jobs: list[Job], scripts: list[str]) -> str:

@@ -47,9 +47,10 @@ def _do(given: Given, submission: Submission, kind: str, turn: int, number: int)
         _note_progress(submission)
     elif kind == "end":
         _end(submission, last=turn == number)
-    elif kind == "prepare":
+    elif kind in ("setup", "prepare"):
         if number:
-            raise RunFailed(f"batch.before ended with status {number}.")
+            key = "setup" if kind == "setup" else "before"
+            raise RunFailed(f"a command of batch.{key} ended with status {number}.")
     elif kind in ("score", "follow-up"):
         score(given, submission, turn, number, backwards=kind == "follow-up")
     else:

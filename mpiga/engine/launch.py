@@ -51,12 +51,14 @@ def take_part(world: World, source: Source, wishes: Wishes) -> Dismissal:
 
 
 def _function_of(source: Any, population: str) -> Any:
-    own = (source.get("populations") or {}).get(population, {}).get("fitness") or {}
+    tables = {str(name): own for name, own in (source.get("populations") or {}).items()}
+    own = tables.get(population, {}).get("fitness") or {}
     return own.get("function") or source["fitness"]["function"]
 
 
 def _lead(world: World, source: Source, wishes: Wishes) -> Dismissal:
     # Imported here, since only rank 0 needs them and every rank pays for an import.
+    from mpiga.batch.submission import refuse_if_queued
     from mpiga.engine.lead import lead
     from mpiga.engine.opening import Flags
     from mpiga.engine.progress import make_progress
@@ -64,6 +66,7 @@ def _lead(world: World, source: Source, wishes: Wishes) -> Dismissal:
     from mpiga.options import seconds
     from mpiga.settings.file import read_given
     from mpiga.settings.variants import sampling
+    from mpiga.store.paths import RunPaths
 
     progress = make_progress(wishes.progress)
     try:
@@ -71,6 +74,8 @@ def _lead(world: World, source: Source, wishes: Wishes) -> Dismissal:
         given = read_given(source)
         if wishes.job == "landscape":
             given = sampling(given, wishes.samples)
+        if wishes.job == "run":
+            refuse_if_queued(RunPaths(given.output))
         flags = Flags(wishes.fresh, wishes.keep_scores, limit)
         (lead_sweep if wishes.job == "sweep" else lead)(world, given, flags, progress, wishes.began)
     except Interrupted as error:

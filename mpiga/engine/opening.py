@@ -15,7 +15,7 @@ from mpiga.settings.read import Settings, read_settings
 from mpiga.store.hdf import Tables, damaged
 from mpiga.store.journal import records
 from mpiga.store.paths import RunPaths
-from mpiga.store.saved import Saved
+from mpiga.store.saved import Saved, populations_of
 from mpiga.words import shown
 
 
@@ -32,8 +32,13 @@ class Opening(NamedTuple):
     @property
     def complete(self) -> bool:
         """Whether the saved run has met these very limits."""
-        same = self.saved and self.saved.settings["stop"] == self.settings.resolved["stop"]
-        return bool(same and self.saved and self.saved.finished)
+        if not (self.saved and self.saved.finished):
+            return False
+        before, now = (
+            [own["stop"], *(each.get("generations") for each in populations_of(own).values())]
+            for own in (self.saved.settings, self.settings.resolved)
+        )
+        return before == now
 
 
 def open_run(given: Given, flags: Flags) -> Opening:
@@ -58,7 +63,7 @@ def open_run(given: Given, flags: Flags) -> Opening:
         return Opening(read_settings(given), None) if search_edit else Opening(settings, saved)
     if search_edit:
         output = os.path.relpath(paths.head, given.folder)
-        raise given.refusal(edits.another_run(search_edit, output))
+        raise given.refusal(edits.another_run(search_edit, output, settings.resolved.get("final")))
     if score_edits and not flags.keep_scores:
         raise given.refusal(edits.other_scores(score_edits, shown(paths.head)))
     return Opening(settings, saved)

@@ -22,7 +22,7 @@ from mpiga.store.saved import Saved, own_table
 from mpiga.strategies import noise
 from mpiga.strategies.search import Search
 from mpiga.strategies.step import Step
-from mpiga.table import Array, Table, byte_rows, concat, nested, row_bytes, size, take
+from mpiga.table import Array, Table, byte_rows, concat, nested, row_bytes, size, take, under
 
 
 class _Adopted(NamedTuple):
@@ -55,6 +55,7 @@ class Record:
         self.waited = 0.0  # seconds that score jobs have taken since the checkpoint
         self.asked: dict[str, Table] = {}  # the designs of the generation in hand
         self._tally: noise.Tally = {}
+        self._results: list[set[str]] = [set() for _ in settings.fitnesses]  # their names
         self._unsettled: list[_Adopted] = []
 
     def resume(self, saved: Saved) -> None:
@@ -79,7 +80,7 @@ class Record:
         self.failed_before = {
             entry: call for entry, call in self.failed_before.items() if self.ledger.call[entry] < 0
         }
-        self.skipped = saved.state["skipped"]
+        self.skipped, self._results = saved.state["skipped"], [*map(set, saved.state["results"])]
         self.asked = {name: saved.head.read(f"state/asked/{name}") for name in saved.state["asked"]}
 
     def _recall(self, calls: Table, latest_job: bool) -> Array:
@@ -166,6 +167,7 @@ class Record:
         blocks = []
         for search, designs, entries, failures in self._unsettled:
             self._consider(search, designs, entries)
+            self._results[search.fitness].update(under("results", designs))
             blocks.append(("designs", self._room.designs(designs)))
             if failures:
                 failed = entries[np.isnan(self.ledger.values(entries, search.goal)[:, 0])]
@@ -198,6 +200,7 @@ class Record:
             "asked": list(self.asked),
             "references": self.standings.references(),
             "skipped": self.skipped,
+            "results": [*map(sorted, self._results)],
             "elapsed": elapsed,
             "usage": self.usage.summary(),
             "causes": self.causes.summary(),

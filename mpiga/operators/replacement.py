@@ -55,24 +55,30 @@ REPLACEMENTS: dict[str, Callable[[Arrival], int]] = {
 
 
 def admitted(
-    both: Table, members: int, rule: str | Array, genome: Genome, rng: Generator, room: int = 0
+    both: Table,
+    members: int,
+    rule: str | Array,
+    genome: Genome,
+    rng: Generator,
+    room: int = 0,
+    fair: bool = False,
 ) -> Array:
     """Each slot's row, once the rows after the `members` have gone in one after the other.
 
     `rule` is a name, or the slot of each. None is replaced until there are `room` slots. One that
-    failed, or is there already, stays out.
+    failed, or is there already, stays out; if `fair`, so does one that would replace its better.
     """
     rank, rows, ids = ranks(both), np.arange(members), both["id"].tolist()
     present, failed = Counter(ids[:members]), np.isinf(both["violation"]).tolist()
     for row, draw in enumerate(rng.random(size(both) - members).tolist(), members):
         if present[ids[row]] or failed[row]:
             continue
-        present[ids[row]] += 1
         if len(rows) < room:
-            rows = np.append(rows, row)
+            rows, present[ids[row]] = np.append(rows, row), 1
             continue
         at = Arrival(both, rank, rows, row, draw, genome)
         slot = REPLACEMENTS[rule](at) if isinstance(rule, str) else rule[row - members]
-        present[ids[rows[slot]]] -= 1
-        rows[slot] = row
+        if not fair or rank[row] <= rank[rows[slot]]:
+            present[ids[rows[slot]]] -= 1
+            rows[slot], present[ids[row]] = row, 1
     return rows

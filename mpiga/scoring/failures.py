@@ -15,6 +15,7 @@ class NothingWorks(RunFailed):
 class Failures:
     def __init__(self, retries: int) -> None:
         self.retries = retries
+        self.most = 0.5  # the share of designs that may fail with no check of the fitness
         self.pending: dict[int, Failure] = {}  # by ledger entry, until the search takes them
         self.proven: Job | None = None  # a design that has worked, the quickest that we know
         # Jobs are numbered as they are handed out. A failure is in doubt until a later job works.
@@ -43,7 +44,7 @@ class Failures:
 
     def suspect(self, designs: int) -> bool:
         """Whether most of these designs failed, and nothing has worked since."""
-        return 2 * len(self.pending) > designs and self.last_success < self.last_failure
+        return len(self.pending) > self.most * designs and self.last_success < self.last_failure
 
     def nothing_works(self) -> RunFailed:
         count = len(self.pending)

@@ -48,6 +48,8 @@ class Link(NamedTuple):
 def read_links(edges: Any, islands: Options | None, names: list[str]) -> list[Link]:
     """Every edge's table, with `source` a list of names."""
     links = []
+    if isinstance(edges, dict):
+        raise BadInput("edges must be a list. Write [[edges]] above each, with two brackets.")
     for number, table in enumerate(options.convert(edges or [], list[Any], "edges")):
         given = options.read(options.declared(EdgeTable), table, where := f"edges[{number}]")
         if not names[0]:
@@ -118,7 +120,10 @@ def read_graph(
                     f"{link.where} moves nothing, as {source.name} and {target.name} do not run "
                     "side by side for long enough."
                 )
-    return Graph([populations[name] for name in tables], _final(searches, tables, links))
+    graph = Graph([populations[name] for name in tables], _final(searches, tables, links))
+    for own in (own for own in graph.populations if own.begins >= graph.ends):
+        raise BadInput(f"populations.{own.name} would begin when the final ones have ended.")
+    return graph
 
 
 def _final(searches: dict[str, Search], tables: dict[str, Options], links: list[Link]) -> Search:

@@ -1,6 +1,7 @@
 """What has been edited since a run was saved, and whether the run can go on."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,7 +28,10 @@ def search_edit(settings: Settings, saved: Saved) -> str | None:
         whole = {name: resolved.get(name) for name in ("seed", "islands", "edges", "final")}
         if "populations" not in resolved:
             return whole | own(resolved)
-        return whole | {"populations": {k: own(v) for k, v in resolved["populations"].items()}}
+        tables = {name: own(table) for name, table in resolved["populations"].items()}
+        for name in _free_lengths(settings, saved) & tables.keys():
+            del tables[name]["generations"]
+        return whole | {"populations": tables}
 
     for edit in _differences(defining(saved.settings), defining(settings.resolved), ""):
         return edit
@@ -35,6 +39,22 @@ def search_edit(settings: Settings, saved: Saved) -> str | None:
         if not np.array_equal(saved.start(population.name), population.search.start):  # type: ignore[arg-type]
             return "algorithm.start now gives other designs"
     return None
+
+
+def _free_lengths(settings: Settings, saved: Saved) -> set[str]:
+    """Populations whose length has had no effect so far, and on whose end no other waits."""
+    populations, before = settings.graph.populations, populations_of(saved.settings)
+    awaited = {
+        n for own in populations for edge in own.edges if not edge.every for n in edge.sources
+    }
+    return {
+        own.name
+        for number, own in enumerate(populations)
+        if number not in awaited
+        and own.name in before
+        and min(own.ends, own.begins + (before[own.name].get("generations") or math.inf))
+        >= saved.state["generations"]
+    }
 
 
 def score_edits(settings: Settings, saved: Saved) -> list[str]:
@@ -77,11 +97,11 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def another_run(edit: str, output: str) -> BadInput:
+def another_run(edit: str, output: str, final: str | None) -> BadInput:
     return BadInput(
         f"{edit}, so {output} cannot go on. Undo the edit, or use --fresh to move that run aside "
         f'and start again. To begin from its best designs, also set start = "{output}" under '
-        "[algorithm]."
+        f"[{f'populations.{final}.' if final else ''}algorithm]."
     )
 
 

@@ -54,7 +54,7 @@ def _read_toml(path: Path) -> Options:
 def as_written(value: Any) -> Any:
     """A copy in which arrays, tuples and paths are what a run file would have held."""
     if isinstance(value, Mapping):
-        return {name: as_written(item) for name, item in value.items() if item is not None}
+        return {str(name): as_written(item) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple | range):
         return [as_written(item) for item in value]
     if isinstance(value, os.PathLike):

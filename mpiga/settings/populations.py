@@ -67,7 +67,11 @@ def own_tables(run: Options) -> dict[str, Options]:
     """By name. A plain run's one population has the empty name, and islands have numbers."""
     islands = read_islands(run)
     given: Options = {str(n + 1): {} for n in range(islands["count"])} if islands else {}
-    given |= options.convert(run.get("populations") or {}, dict[str, Any], "populations")
+    own = options.convert(run.get("populations") or {}, dict[str, Any], "populations")
+    for name in own.keys() - given.keys() if islands else ():
+        if name.isdigit():
+            raise BadInput(f"populations.{name} is no island: they go from 1 to {len(given)}.")
+    given |= own
     if not given:
         return {"": {name: run.get(name) for name in SECTIONS} | {"generations": None}}
     if len(given) > MOST_POPULATIONS:

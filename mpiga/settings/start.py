@@ -60,7 +60,7 @@ def _from_run(path: Path, scoring: Scoring, population: int) -> Array:
     if sorted(earlier.genome.labels) != sorted(genome.labels):
         theirs = ", ".join(earlier.genome.labels[:20])
         raise BadInput(f"{WHERE} names {path.name}, whose genes are not the same: {theirs}.")
-    if not {f"results/{name}" for name in goal.needed} <= {*earlier.saved.state["results"]}:
+    if not {*goal.needed} <= {*earlier.result_names}:
         goal = earlier.goal
     judged = concat(
         [goal.judge(goal.values({}, 0)) | {"id": np.empty(0, int)}, *earlier.judged(goal)]

@@ -152,7 +152,6 @@ class Checkpoint:
             "rows": [*part_rows, {table: layout.rows for table, (layout, _) in growing.items()}],
             "part_bytes": part_bytes,
             "unsettled": {table: sum(map(size, rows)) for table, rows in head.unsettled.items()},
-            "results": [name for name in self._layouts["designs"].columns if "/" in name],
         }
         texts = {"settings": head.settings, "versions": head.versions, "state": state}
         tables = {name: hdf.source([table]) for name, table in head.tables.items()}

@@ -93,15 +93,29 @@ class Result:
     def room(self) -> Room:
         return Room(self.saved.settings, self.fitnesses)
 
+    @cached_property
+    def fitness_number(self) -> int:
+        """Its place among `fitnesses`."""
+        caches = [own.settings.get("cache") for own in self.fitnesses]
+        whole = self.populations.get(self.settings.get("final", ""), self)
+        return caches.index((self if self.population else whole).settings.get("cache"))
+
+    @property
+    def result_names(self) -> list[str]:
+        """Those that the goal needs, and then any others that its fitness has given."""
+        return list(
+            dict.fromkeys(self.goal.needed + self.saved.state["results"][self.fitness_number])
+        )
+
     def own_rows(self, block: Table) -> Array:
         """Of designs or members: this population's or, for the run, those of the final fitness."""
         if "population" not in block:
             return np.arange(size(block))
-        names, fitness = list(self.populations), self.room.fitness_of
         if self.population:
-            return np.flatnonzero(block["population"] == names.index(self.population))
-        final = fitness[names.index(self.settings["final"])]
-        return np.flatnonzero(fitness[block["population"]] == final)
+            return np.flatnonzero(
+                block["population"] == list(self.populations).index(self.population)
+            )
+        return np.flatnonzero(self.room.fitness_of[block["population"]] == self.fitness_number)
 
     @cached_property
     def genome(self) -> Genome:

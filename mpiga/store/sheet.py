@@ -20,9 +20,14 @@ class Sheet:
         views = [result] if result.population else result.fitnesses
         fitnesses = [own.settings["fitness"] for own in views]
         self.genes = list(dict.fromkeys(label for own in views for label in own.genome.labels))
-        needed = dict.fromkeys(name for own in views for name in own.goal.needed)
-        saved = {name.removeprefix("results/") for name in result.saved.state["results"]}
-        self.results = [*needed, *sorted(saved - {*needed})]
+        # Each fitness has columns of its own. All but the final one's bear a population's name.
+        self.results = [(own.fitness_number, name) for own in views for name in own.result_names]
+        results = [
+            name
+            if number == result.fitness_number
+            else f"{result.fitnesses[number].population}.{name}"
+            for number, name in self.results
+        ]
         self.first = ["id", "generation"] + ["population"] * bool(result.populations)
         present = {
             "violation": any(own["limits"] for own in fitnesses),
@@ -32,7 +37,7 @@ class Sheet:
             "folder": any(own.get("keep") == "all" for own in fitnesses),
         }
         self.notes = [name for name in present if present[name]]
-        titles = _distinct([*self.genes, *self.results, *self.first, *self.notes])
+        titles = _distinct([*self.genes, *results, *self.first, *self.notes])
         start, end = len(titles) - len(self.first + self.notes), len(titles) - len(self.notes)
         self.titles = titles[start:end] + titles[:start] + titles[end:]
         none = {"id": np.empty(0, int), "cause": np.empty(0, "S1")}
@@ -45,7 +50,11 @@ class Sheet:
             block = self.result.take("designs", ids)
             genes, notes = self._by_fitness(block)
             notes |= self._notes(block, ids)
-            results = [column_blocks([block], f"results/{name}")[0] for name in self.results]
+            owners = self.result.room.fitness_of[block.get("population", 0)]
+            results = [
+                np.where(owners == number, column_blocks([block], f"results/{name}")[0], np.nan)
+                for number, name in self.results
+            ]
             yield [
                 *(notes[name] for name in self.first),
                 *(genes.get(label, np.full(len(ids), None)) for label in self.genes),

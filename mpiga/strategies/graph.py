@@ -73,4 +73,8 @@ class Graph:
                 strategy, none, strategy.breeder.first_generation(strategy.population, none, age)
             )
         asking = strategy.advance(parents[number], age)
-        return hosting(asking, arrivals, stream(seed, age, "arrival")) if arrivals else asking
+        return (
+            hosting(strategy, asking, arrivals, stream(seed, age, "arrival"))
+            if arrivals
+            else asking
+        )

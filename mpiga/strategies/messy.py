@@ -64,6 +64,14 @@ class Messy(Strategy):
         scored = yield {"genome": genomes, "parents": ids, "operation": operation}
         return self.repaired(scored | {"place": place}, generation) or population | {"place": place}
 
+    def host(self, population: Table, guests: Table, rule: str, rng: Generator) -> Table:
+        """A whole design is no building block, but the best may be the template from now on."""
+        both = {name: np.concatenate((population[name][:1], new)) for name, new in guests.items()}
+        best = take(both, np.array([best_row(both)]))
+        return population | {
+            name: np.concatenate((own, population[name][1:])) for name, own in best.items()
+        }
+
     def _strings(
         self, population: Table, template: int, stage: int, length: int, rng: Generator
     ) -> tuple[Array, Array, Array]:

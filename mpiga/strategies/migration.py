@@ -10,7 +10,6 @@ from mpiga.operators.breeding import MOVED, Breeder
 from mpiga.operators.operator import Operator
 from mpiga.operators.pareto import first_of_each
 from mpiga.operators.ranking import merits, ranks
-from mpiga.operators.replacement import admitted
 from mpiga.strategies.strategy import Asking, Strategy
 from mpiga.table import Array, Table, concat, size, take
 
@@ -67,18 +66,19 @@ def seeded(strategy: Strategy, given: Array, moved: Table) -> Asking:
     return (yield from _continued(asking, (yield designs)))
 
 
-def hosting(asking: Asking, arrivals: list[tuple[Edge, Table]], rng: Generator) -> Asking:
+def hosting(
+    strategy: Strategy, asking: Asking, arrivals: list[tuple[Edge, Table]], rng: Generator
+) -> Asking:
     """Migrants are scored with the generation's children, and go in among its survivors."""
     designs = next(asking)
     own = {name: designs[name] for name in ("genome", "parents", "operation")}
     scored = yield concat([own, *(moved for _, moved in arrivals)])
     survivors = yield from _continued(asking, take(scored, slice(end := size(own))))
-    survivors = {name: column for name, column in survivors.items() if name != "rank"}
     for edge, moved in arrivals:
         guests = take(scored, slice(end, end := end + size(moved)))
-        both = {name: np.concatenate((survivors[name], new)) for name, new in guests.items()}
-        rows = admitted(both, size(survivors), edge.replace, edge.target.genome, rng)
-        survivors = survivors | take(both, rows)  # a trait, such as a mating tag, stays in its slot
+        survivors = (
+            strategy.host(survivors, guests, edge.replace, rng) if size(guests) else survivors
+        )
     return survivors
 
 

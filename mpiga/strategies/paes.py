@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
+from numpy.random import Generator
 
 from mpiga.fitness.goal import outdone
 from mpiga.operators.pareto import leaders
@@ -41,7 +42,15 @@ class Paes(Strategy):
         both = (
             yield from self.offspring(population, {"rank": rank}, self.children, generation)
         ).both
-        archive, climber = np.arange(size(population)), int(rank.argmin())
+        return self._archived(population, both)
+
+    def host(self, population: Table, guests: Table, rule: str, rng: Generator) -> Table:
+        """Migrants are judged as mutants are."""
+        both = {name: np.concatenate((population[name], new)) for name, new in guests.items()}
+        return self._archived(population, both)
+
+    def _archived(self, population: Table, both: Table) -> Table:
+        archive, climber = np.arange(size(population)), int(population["climber"].argmax())
         for child in range(size(population), size(both)):
             archive, climber = self._judge(both, archive, climber, child)
         return take(both, archive) | {"climber": archive == climber}
@@ -59,9 +68,7 @@ class Paes(Strategy):
         crowd = self._crowds(both["objectives"][archive])
         if climber not in archive or crowd[-1] < crowd[archive == climber][0]:
             climber = child
-        if (
-            len(archive) > self.population
-        ):  # the latest in the fullest cell goes, if not the climber
+        if len(archive) > self.population:  # the latest in the fullest cell goes, if no climber
             archive = np.delete(archive, -1 - np.where(archive == climber, 0, crowd)[::-1].argmax())
         return archive, climber
 

@@ -88,6 +88,9 @@ class Scheduled(Strategy):
         }
         return self.at(measures).advance(population, generation)
 
+    def host(self, population: Table, guests: Table, rule: str, rng: np.random.Generator) -> Table:
+        return self.at(dict.fromkeys(MEASURES, -math.inf)).host(population, guests, rule, rng)
+
     def at(self, measures: dict[str, float]) -> Strategy:
         return self.read(_filled(self.table, self.schedules, measures))[0]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from mpiga.operators.breeding import LOCAL, Breeder, Mates, unchanged
 from mpiga.operators.ranking import ranks
+from mpiga.operators.replacement import admitted
 from mpiga.options import Options
 from mpiga.streams import stream
 from mpiga.table import Array, Table, concat, size, take
@@ -128,6 +129,14 @@ class Strategy(ABC):
         near = self.refinement.local.children(copies, {}, count * tries, generation, alone, number)
         near["operation"][:] = LOCAL
         return _best_of_families(concat([_members(near, (yield near)), children]), np.arange(count))
+
+    def host(self, population: Table, guests: Table, rule: str, rng: np.random.Generator) -> Table:
+        """Take in scored migrants. A trait, such as a mating tag, stays in its slot."""
+        both = {name: np.concatenate((population[name], new)) for name, new in guests.items()}
+        rows = admitted(
+            both, size(population), rule, self.breeder.genome, rng, fair=rule == "worst"
+        )
+        return {name: own for name, own in population.items() if name != "rank"} | take(both, rows)
 
     def repaired(self, scored: Table, generation: int, slots: Array | None = None) -> Table:
         """Give each failed or empty slot to a random scored design, if there is any."""
