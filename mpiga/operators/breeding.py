@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -46,6 +47,11 @@ class Operation:
         return children + children % 2 if self.crossover else children
 
 
+class Screen(NamedTuple):
+    expected: Callable[[Array], Array]  # of genomes: the lower the better
+    tries: int
+
+
 @dataclass(frozen=True)
 class Breeder:
     seed: int | str
@@ -56,6 +62,7 @@ class Breeder:
     scaling: Operator | None = None
     sharing: float | None = None
     mating: Operator | None = None
+    screen: Screen | None = None
 
     @cached_property
     def wants(self) -> set[str]:
@@ -148,9 +155,7 @@ class Breeder:
                     half = len(picks) // 2
                     children["parents"][slots, 1] = np.concatenate((ids[half:], ids[:half]))[own]
                     children["family"][slots[half:]] = slots[: len(slots) - half]
-                for operator in way.crossover:
-                    operator.cross(made["genome"], rng, known | made)
-                made = take(made, own)
+                    made = self._crossed(way, made, len(slots), known, rng)
                 for operator in way.mutation:
                     operator.mutate(made["genome"], rng, known | made)
                 inherit(made, rng)
@@ -167,6 +172,19 @@ class Breeder:
                 take(children, rejected) | unchanged(population, children["parent"][rejected]),
             )
         return children
+
+    def _crossed(
+        self, way: Operation, parents: Table, count: int, known: Table, rng: Generator
+    ) -> Table:
+        """The first `count` children. With a screen, each is the likeliest of several tries."""
+        tries, half = self.screen.tries if self.screen else 1, size(parents) // 2
+        made = take(parents, np.arange(2 * half).repeat(tries)) if self.screen else parents
+        for operator in way.crossover:
+            operator.cross(made["genome"], rng, known | made)
+        if not self.screen:
+            return take(made, slice(count))
+        expected = self.screen.expected(made["genome"][: count * tries]).reshape(count, tries)
+        return take(made, np.arange(count) * tries + expected.argmin(axis=1))
 
     def _parents(
         self,

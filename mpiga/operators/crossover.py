@@ -86,16 +86,24 @@ def differential(
     genome: WithNumbers,
     pool: Array,
     *,
-    weight: Positive = 0.6,
+    weight: Positive | Annotated[list[Positive], Meta(min_length=2, max_length=2)] = 0.6,
+    pull: Chance | Annotated[list[Chance], Meta(min_length=2, max_length=2)] = 1.0,
     rate: Chance = 0.9,
 ) -> Pair:
-    """Storn and Price's: at `rate`, take the mate's genes plus a difference of two others'."""
+    """Storn and Price's: at `rate`, go `pull` of the way to the mate, and add a difference.
+
+    Of two numbers, each child draws one between them. A step past a bound goes halfway to it.
+    """
     own, mate = np.vstack((first, second)), np.vstack((second, first))
     one = rng.integers(len(pool), size=len(own))
     other = (one + rng.integers(1, max(2, len(pool)), size=len(own))) % len(pool)
-    moved = genome.to_axis(mate) + weight * (
-        genome.to_axis(pool[one]) - genome.to_axis(pool[other])
+    pulls, weights = (
+        rng.uniform(np.min(each), np.max(each), (len(own), 1)) for each in (pull, weight)
     )
+    start, difference = genome.to_axis(own), genome.to_axis(pool[one]) - genome.to_axis(pool[other])
+    moved = start + pulls * (genome.to_axis(mate) - start) + weights * difference
+    within = moved.clip(genome.to_axis(genome.low), genome.to_axis(genome.high))
+    moved = np.where(within == moved, moved, (within + start) / 2)
     mutant = np.where(genome.ordered, genome.from_axis(moved), mate)
     taken = rng.random(own.shape) < rate
     taken[np.arange(len(own)), rng.integers(own.shape[1], size=len(own))] = True

@@ -1,6 +1,7 @@
 """What `[algorithm]` leaves out. It never depends on the number of ranks or on `[stop]`."""
 
 from mpiga.fitness.goal import Goal
+from mpiga.fitness.sampling import Sampling
 from mpiga.genomes.genome import Genome
 from mpiga.options import Method, Options
 
@@ -11,10 +12,42 @@ _STRUCTURES = {
     "tree": ("subtree", ["grow", "grow", "shrink", "hoist"]),
 }
 _TREES_MUTATED = 0.2  # of children: subtree crossover is upheaval enough
+_MOST_SCREENED = 1_000_000  # genes in a population, above which its tries would fill the memory
 
 
-def default_kind(goal: Goal) -> str:
-    return "generational" if not goal.several else "nsga2" if len(goal.signs) <= 3 else "nsga3"
+def default_kind(genome: Genome, goal: Goal, sampling: Sampling, table: Options) -> str:
+    """A table that sets any operator or option describes the classic GA."""
+    if goal.several:
+        return "nsga2" if len(goal.signs) <= 3 else "nsga3"
+    suited = len(genome.segments) == 1 and not genome.kinds & {"list", "tree", "grammar"}
+    untouched = table.keys() <= {"population", "start"}
+    return "screened" if suited and untouched and not sampling.rescore else "generational"
+
+
+def tuned_defaults(genome: Genome, population: int) -> Options:
+    """Those of `screened`, which benchmarks/quality.py measures."""
+    tuned: Options = {"population": 40, "selection": {"kind": "tournament", "size": 6}, "tries": 1}
+    if genome.kinds == {"permutation"} and len(genome.segments) == 1:
+        moves = [{"mutation": kind} for kind in _STRUCTURES["permutation"][1]]
+        return tuned | {
+            "population": 24,
+            "operations": [{"chance": 0.55, "crossover": "order"}, *moves],
+        }
+    if not all(isinstance(segment, Genome) for _, segment in genome.segments):
+        return tuned
+    if not genome.ordered.any():
+        mutation = "bit-flip" if genome.kinds == {"bit"} else "reset"
+        ways = [{"chance": 0.3, "crossover": "uniform"}, {"crossover": "multi-point"}]
+        return tuned | {"operations": [way | {"mutation": mutation} for way in ways]}
+    size = min(100, 20 + round(0.6 * genome.length))
+    across = {"kind": "differential", "weight": [0.6, 1.5], "pull": [0.6, 1], "rate": 1}
+    along = {"kind": "polynomial", "rate": 0.75 / genome.length}
+    operations = [
+        {"crossover": across},
+        {"chance": 0.6, "crossover": {"kind": "uniform", "bias": 0.4}, "mutation": along},
+    ]
+    tries = 6 if population * genome.length <= _MOST_SCREENED else 1
+    return tuned | {"population": size, "tries": tries, "operations": operations}
 
 
 def general_defaults(genome: Genome, goal: Goal) -> Options:
@@ -49,8 +82,6 @@ def _for_plain(genome: Genome, goal: Goal) -> tuple[Method, list[Method]]:
         if goal.several:  # a front also needs fine steps, to settle onto its limits
             return {"kind": "simulated-binary", "eta": 20}, [mutation, mutation | {"eta": 200}]
         return {"kind": "simulated-binary", "eta": 10}, [mutation]
-    if genome.kinds == {
-        "grammar"
-    }:  # only its first codons count, each in the light of those before
+    if genome.kinds == {"grammar"}:  # each codon counts in the light of those before it
         return "one-point", [{"kind": "reset", "rate": 0.05}]
     return "uniform", ["bit-flip" if genome.kinds == {"bit"} else "reset"]

@@ -16,13 +16,14 @@ from mpiga.operators.read import check_stateless, read_operator
 from mpiga.options import Chance, Count, Method, Options
 from mpiga.strategies.baselines import HillClimbing, RandomSearch, SimulatedAnnealing
 from mpiga.strategies.competing import BestSurvive, Cellular, ChildAgainstParent
-from mpiga.strategies.defaults import default_kind, general_defaults
+from mpiga.strategies.defaults import default_kind, general_defaults, tuned_defaults
 from mpiga.strategies.generational import Generational
 from mpiga.strategies.messy import Messy
 from mpiga.strategies.nsga2 import Nsga2
 from mpiga.strategies.nsga3 import Nsga3
 from mpiga.strategies.paes import Paes
 from mpiga.strategies.schedules import read_scheduled
+from mpiga.strategies.screened import Screened
 from mpiga.strategies.steady import SteadyState
 from mpiga.strategies.strategy import Refinement, Strategy
 from mpiga.usercode.library import Library
@@ -32,6 +33,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "steady-state": SteadyState,
     "best-survive": BestSurvive,
     "child-against-parent": ChildAgainstParent,
+    "screened": Screened,
     "cellular": Cellular,
     "nsga2": Nsga2,
     "nsga3": Nsga3,
@@ -88,7 +90,11 @@ def _read(
     seed: int | str, scoring: Scoring, library: Library, table: Options
 ) -> tuple[Strategy, Options]:
     genome, goal = scoring.fitness.genome, scoring.fitness.goal
-    kind = options.choose(table.get("kind", default_kind(goal)), STRATEGIES, "algorithm.kind")
+    kind = options.choose(
+        table.get("kind", default_kind(genome, goal, scoring.sampling, table)),
+        STRATEGIES,
+        "algorithm.kind",
+    )
     make, general = STRATEGIES[kind], general_defaults(genome, goal) | {"kind": kind}
     if make.goals == ("one goal" if goal.several else "several goals"):
         advice = " Use nsga2, nsga3 or paes, or set fitness.weights." * goal.several
@@ -105,6 +111,7 @@ def _read(
                 f"{MOST_DESIGNS:,}."
             )
     hints = {"population": population, "grid": table.get("grid"), "genes": genome.length}
+    hints["tuned"] = tuned_defaults(genome, population)
     defaults, own = general | make.defaults(general | hints), options.declared(make)
     mutating: Any = defaults.pop("mutations")
     mutations = [each["mutation"] for each in mutating]
@@ -167,6 +174,7 @@ def _check(given: Options, breeder: Breeder, refinement: Refinement, several_goa
     children = given.get("children") or given["population"]
     for key, factor in (
         ("children", 1),
+        ("tries", given.get("tries", 1)),
         ("brood", refinement.brood),
         ("local_search", refinement.tries),
     ):

@@ -1,0 +1,58 @@
+"""Screening: a rough model of the latest scores picks the likeliest of several crossovers.
+
+The model is a bowl with a slope and a curvature for each gene, fitted to ranks. It sees the large
+shape of a rugged fitness, and one more score seldom changes its pick, as look-ahead needs.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mpiga.genomes.genome import Genome
+from mpiga.operators.ranking import ranks
+from mpiga.table import Array, Table
+
+RIDGE = 1.0
+ITERATIONS = 12
+
+
+def modelled(genome: Genome) -> Array:
+    """The columns that are numbers or bits."""
+    return np.flatnonzero(genome.ordered | (genome.kind == "b"))
+
+
+def fit(genome: Genome, scored: Table) -> Callable[[Array], Array]:
+    """Gives what it expects of genomes: the lower the better."""
+    columns = modelled(genome)
+    unit = np.maximum(genome.span[columns], 1e-300)
+
+    def places(rows: Array) -> Array:
+        return genome.to_axis(rows)[:, columns] / unit
+
+    known = places(scored["genome"])
+    centre, spread = known.mean(axis=0), np.maximum(known.std(axis=0), 1e-14)
+
+    def features(rows: Array) -> Array:
+        deviations = ((rows - centre) / spread).clip(-10, 10).astype(np.float32)
+        squares = deviations * deviations - 1
+        return np.hstack((deviations, squares / 2, squares.sum(axis=1, keepdims=True)))
+
+    rank = ranks(scored)
+    weights = _ridge(features(known), ((rank - rank.mean()) / len(rank)).astype(np.float32))
+    return lambda rows: np.einsum("ij,j->i", features(places(rows)), weights)
+
+
+def _ridge(features: Array, targets: Array) -> Array:
+    """By conjugate gradients, with no BLAS, whose last digits can depend on its threads."""
+    direction = residual = np.einsum("ij,i->j", features, targets)
+    weights, size = np.zeros_like(residual), (residual * residual).sum()
+    for _ in range(ITERATIONS):
+        if size < 1e-9:
+            break
+        fitted = np.einsum("ij,j->i", features, direction)
+        pushed = np.einsum("ij,i->j", features, fitted) + RIDGE * direction
+        step = size / (direction * pushed).sum()
+        weights, residual = weights + step * direction, residual - step * pushed
+        size, before = (residual * residual).sum(), size
+        direction = residual + size / before * direction
+    return weights
