@@ -80,7 +80,7 @@ def cma_es(cost: Cost, genome: dict[str, Any], budget: int, seed: int) -> float:
 
     def note(designs: Any) -> list[float]:
         values.extend(scores := cost(np.array(designs)))
-        return scores
+        return list(scores)
 
     options = {"bounds": [-5, 5], "maxfevals": budget, "seed": seed, "verbose": -9}
     with warnings.catch_warnings(action="ignore"):
@@ -108,7 +108,7 @@ def _bbob(function: int, genes: int, seed: int) -> list[float]:
 def bbob(seeds: int) -> None:
     """The median error, with half of pymoo's 500 evaluations a gene."""
     print(
-        "| Genes | mpiga reaches pymoo on | Not on | CMA-ES does on | mpiga against CMA-ES |\n"
+        "| Genes | mpiga reaches it | But not on | CMA-ES does | mpiga against CMA-ES |\n"
         + "|---" * 5
         + "|"
     )

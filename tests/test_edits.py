@@ -15,7 +15,11 @@ import mpiga
         ("high = 5", "high = 6", "genome.high is 6.0, but was 5.0"),
         ("seed = 3", "seed = 4", "seed is 4, but was 3"),
         ("population = 10", "population = 11", "algorithm.population"),
-        ("population = 10", 'population = 10\nselection = "top"', "algorithm.selection"),
+        (
+            "population = 10",
+            'population = 10\nkind = "screened"\nselection = "top"',
+            "algorithm.selection",
+        ),
         ("population = 10", "population = 10\nstart = [[0, 0, 0, 0]]", "algorithm.start"),
         ("minimize", "maximize", "fitness.goal"),
         ("[genome]", "noisy = true\n[genome]", "fitness.noisy"),
@@ -38,7 +42,7 @@ def test_harmless_edits_resume(project, twin):
         seed = 3
         stop = { generations = 4, time = "1h" }
         batch = { scheduler = "slurm", ranks = 4, time = "1h" }
-        algorithm = { elites = 2, population = 10 }
+        algorithm = { tries = 6, kind = "screened", population = 10 }
         genome = { high = 5.0, low = -5, length = 4, kind = "real", scale = "linear" }
         [fitness]
         goal = "minimize"

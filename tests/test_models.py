@@ -6,6 +6,8 @@ from support import MUTATE, REALS, WIDE, children, designs, outcome, sphere
 
 import mpiga
 from mpiga.fitness.builtin import PROBLEMS
+from mpiga.genomes.read import read_genome
+from mpiga.operators import screening
 from mpiga.strategies.read import STRATEGIES
 from mpiga.streams import stream
 
@@ -106,6 +108,28 @@ def test_steady_state_replacement(run, rule):
             == bands[0].argmax(),
             "random": number < 39 or len(slots) > 12,
         }[rule]
+
+
+def test_screening_learns_a_rugged_bowl_and_saves_evaluations(run):
+    genome = read_genome({"kind": "real", "length": 4, "low": -5, "high": 5})[0]
+    known, new = (genome.sample(150, stream(name)) for name in ("known", "new"))
+    costs = ((known - 1) ** 2 + 3 * np.cos(9 * known)).sum(axis=1, keepdims=True)
+    expected = screening.fit(
+        genome, {"genome": known, "objectives": costs, "violation": np.zeros(150)}
+    )
+    assert np.corrcoef(expected(new), ((new - 1) ** 2).sum(axis=1))[0, 1] > 0.95
+    without, screened = (
+        np.median(
+            [
+                run(
+                    sphere, WIDE, {"evaluations": 600}, {"kind": "screened", "tries": tries}, seed
+                ).best.fitness
+                for seed in range(5)
+            ]
+        )
+        for tries in (1, 6)
+    )
+    assert screened < without / 5
 
 
 def test_a_growing_population(run):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from mpiga.genomes.read import read_genome
 from mpiga.operators import crossover, mutation, scaling, selection
+from mpiga.operators.distance import all_distances, distances
 from mpiga.operators.ranking import merits, ranks
 
 DRAWS = 200_000
@@ -81,6 +82,19 @@ def test_cuts_fall_evenly_between_genes(cross, options, cuts):
 @pytest.mark.parametrize("bias", [0.5, 0.8])
 def test_uniform_crossover_has_its_bias(bias):
     assert crossed(crossover.uniform, bias=bias).mean(axis=0) == pytest.approx(1 - bias, abs=0.015)
+
+
+@given(st.integers(0, 2**32))
+def test_the_two_forms_of_distance_agree(seed):
+    genes = {
+        "a": {"kind": "real", "low": 1, "high": 99, "scale": "log"},
+        "b": {"kind": "choice", "values": [1, 2, 3], "length": 3},
+    }
+    genome = read_genome({"genes": genes})[0]
+    these, those = genome.sample(10, np.random.default_rng(seed)).reshape(2, 5, -1)
+    assert distances(genome, these, those) == pytest.approx(
+        all_distances(genome, these, those).diagonal()
+    )
 
 
 def test_averaging_crossover():

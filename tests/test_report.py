@@ -182,7 +182,7 @@ def test_start_reads_back_exactly_what_export_writes(run, genome, tmp_path):
 
 def test_the_best_few_and_the_frame_agree_with_the_csv(run, capsys):
     result = run(
-        lambda x: {"cost": sphere(x), "side": x[0]} if x[1] < 4 else None,
+        lambda x: {"cost": sphere(x), "side": x[0]} if x[1] < 2 else None,
         goal={"cost": "minimize"},
         limits={"side": {"min": 1}},
     )

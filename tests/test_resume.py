@@ -148,7 +148,7 @@ def test_a_reader_that_holds_the_file_stops_nothing(project):
 
 def test_another_cpus_rounding_does_not_lose_the_calls_in_hand(project, monkeypatch):
     """The head holds the designs being scored, so they need not be bred to the last digit again."""
-    job = project.sphere(stop="generations = 2").hung(14)
+    job = project.sphere(stop="generations = 2", algorithm="elites = 2").hung(14)
     wait_until(lambda: mpiga.load(project.output).generations)
     kill(job)
     log = np.log
@@ -158,7 +158,10 @@ def test_another_cpus_rounding_does_not_lose_the_calls_in_hand(project, monkeypa
 
 def test_a_long_run_is_sealed_in_parts_and_packed_again(project, twin, monkeypatch):
     for each in (project, twin):
-        each.write("run.toml", 'seed = 1\nfitness.builtin = "rastrigin"\nstop.generations = 30')
+        each.write(
+            "run.toml",
+            'seed = 1\nfitness.builtin = "rastrigin"\nstop.generations = 30\nalgorithm.population = 100',
+        )
     twin.run()
     monkeypatch.setattr(checkpoint, "LARGE", 30_000)
     monkeypatch.setattr("mpiga.store.hdf.BLOCK", 5_000)
@@ -173,10 +176,8 @@ def test_a_change_of_defaults_never_alters_a_run(project, twin, monkeypatch):
 
     twin.sphere(stop="generations = 6").run()
     project.sphere().run()
-    defaults = read.general_defaults
-    monkeypatch.setattr(
-        read, "general_defaults", lambda *given: defaults(*given) | {"selection": "top"}
-    )
+    defaults = read.tuned_defaults
+    monkeypatch.setattr(read, "tuned_defaults", lambda *given: defaults(*given) | {"tries": 2})
     project.settings("generations = 6").run()
     assert project.outcome() == twin.outcome()
 

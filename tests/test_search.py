@@ -119,7 +119,7 @@ def test_stall(run):
 
 def test_a_cut_generation_counts_for_the_best_but_not_the_history(run):
     scores = itertools.count(0, -1)
-    result = run(lambda x: next(scores), stop={"evaluations": 130})
+    result = run(lambda x: next(scores), stop={"evaluations": 130}, algorithm={"population": 100})
     assert (result.generations, result.evaluations, result.best.fitness) == (1, 130, -129)
 
 
@@ -151,7 +151,10 @@ def test_infeasible_designs_never_reach_the_fitness(run):
     seen = []
     result = run(lambda x: seen.append(x[0]) or sphere(x), feasible=lambda x: x[0] > 4)
     assert min(seen) > 4 and len(seen) == result.evaluations
-    assert len(np.unique(result.generation(0).genomes, axis=0)) == 100
+    assert (
+        len(np.unique(result.generation(0).genomes, axis=0))
+        == result.settings["algorithm"]["population"]
+    )
     with pytest.raises(mpiga.BadInput, match="feasible rejected all"):
         run(sphere, feasible=lambda x: False)
 

@@ -37,7 +37,10 @@ def tuned_defaults(genome: Genome, population: int) -> Options:
         return tuned
     if not genome.ordered.any():
         mutation = "bit-flip" if genome.kinds == {"bit"} else "reset"
-        ways = [{"chance": 0.3, "crossover": "uniform"}, {"crossover": "multi-point"}]
+        ways: list[Options] = [
+            {"chance": 0.3, "crossover": "uniform"},
+            {"crossover": "multi-point"},
+        ]
         return tuned | {"operations": [way | {"mutation": mutation} for way in ways]}
     size = min(100, 20 + round(0.6 * genome.length))
     across = {"kind": "differential", "weight": [0.6, 1.5], "pull": [0.6, 1], "rate": 1}
