@@ -108,9 +108,7 @@ def _bbob(function: int, genes: int, seed: int) -> list[float]:
 def bbob(seeds: int) -> None:
     """The median error, with half of pymoo's 500 evaluations a gene."""
     print(
-        "| Genes | mpiga reaches it | But not on | CMA-ES does | mpiga against CMA-ES |\n"
-        + "|---" * 5
-        + "|"
+        "| Genes | mpiga reaches it | Not on | CMA-ES does | Against CMA-ES |\n" + "|---" * 5 + "|"
     )
     for genes in (5, 10, 20):
         cases = product(range(1, 25), [genes], range(FIRST_INSTANCE, FIRST_INSTANCE + seeds))

@@ -7,7 +7,7 @@ from mpiga.errors import BadInput, Interrupted, MpigaError, RunFailed
 
 if TYPE_CHECKING:
     from mpiga.analysis.loading import load
-    from mpiga.engine.launch import run
+    from mpiga.entry import run
     from mpiga.store.result import Result
 
 __version__ = "0.1.0"
@@ -15,7 +15,7 @@ __all__ = ["BadInput", "Interrupted", "MpigaError", "Result", "RunFailed", "load
 
 # Every rank and every child imports this file, and most of them never need HDF5.
 _LATE = {
-    "run": "mpiga.engine.launch",
+    "run": "mpiga.entry",
     "load": "mpiga.analysis.loading",
     "Result": "mpiga.store.result",
 }

@@ -1,13 +1,15 @@
 """The manual names every setting, and its examples work."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, sphere
 
 from mpiga.batch.settings import Batch
 from mpiga.fitness.builtin import PROBLEMS
@@ -15,6 +17,7 @@ from mpiga.fitness.outputs import Output
 from mpiga.fitness.read import FitnessTable, PolicyTable
 from mpiga.fitness.read_command import CommandTable
 from mpiga.genomes.kinds import KINDS
+from mpiga.operators import mutation
 from mpiga.operators.read import FAMILIES
 from mpiga.operators.translation import TRANSLATIONS
 from mpiga.options import declared
@@ -121,3 +124,32 @@ def test_the_simulator_walk_through(project):
     project.write("deck.template", blocks("docs/simulators.md", "jinja")[0])
     project.write("run.toml", "seed = 1\n" + blocks("docs/simulators.md", "toml")[0])
     assert "deflection = " in project.command("check", "run.toml", "--ranks", "64")
+
+
+def test_the_readmes_commands(project):
+    (commands,) = (text for text in blocks("README.md", "sh") if "mpiga init" in text)
+    lines = [line for line in commands.splitlines() if not line.startswith("pip ")]
+    variables = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "TMPDIR": str(project.folder),
+    }
+    subprocess.run(["sh", "-ec", "\n".join(lines)], cwd=project.folder, env=variables, check=True)
+    assert all((project.folder / name).stat().st_size for name in ("designs.csv", "can/run.html"))
+
+
+def test_the_new_operator_of_the_architecture(run, monkeypatch):
+    exec(blocks("docs/architecture.md", "python")[0], names := vars(mutation).copy())
+    monkeypatch.setitem(mutation.MUTATIONS, "shake", names["shake"])
+    algorithm = {"operations": [{"mutation": {"kind": "shake", "sigma": 0.02}}]}
+    assert run(sphere, algorithm=algorithm).best.fitness < 0.1
+
+
+def test_imports_point_down_the_architectures_table():
+    layers = re.findall(
+        r"^\| `(\w+)(?:\.py)?` \|", (ROOT / "docs/architecture.md").read_text(), re.M
+    )
+    assert {*layers} >= {path.parent.name for path in ROOT.glob("mpiga/*/__init__.py")}
+    for path in ROOT.glob("mpiga/**/[!_]*.py"):
+        own = path.relative_to(ROOT).parts[1].removesuffix(".py")
+        above = layers[: layers.index(own)] if own in layers else layers
+        assert not {*re.findall(r"(?:from|import) mpiga\.(\w+)", path.read_text())} & {*above}, path

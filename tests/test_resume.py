@@ -160,13 +160,13 @@ def test_a_long_run_is_sealed_in_parts_and_packed_again(project, twin, monkeypat
     for each in (project, twin):
         each.write(
             "run.toml",
-            'seed = 1\nfitness.builtin = "rastrigin"\nstop.generations = 30\nalgorithm.population = 100',
+            'seed = 1\nfitness.builtin = "rastrigin"\nstop.generations = 30',
         )
     twin.run()
-    monkeypatch.setattr(checkpoint, "LARGE", 30_000)
+    monkeypatch.setattr(checkpoint, "LARGE", 8_000)
     monkeypatch.setattr("mpiga.store.hdf.BLOCK", 5_000)
-    project.edit("run.toml", "generations = 30", "evaluations = 1234").run()
-    project.edit("run.toml", "evaluations = 1234", "generations = 30").run()
+    project.edit("run.toml", "generations = 30", "evaluations = 345").run()
+    project.edit("run.toml", "evaluations = 345", "generations = 30").run()
     assert project.outcome() == twin.outcome()
     assert not project.files.exists()
 

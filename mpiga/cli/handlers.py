@@ -29,7 +29,7 @@ def _on_all_ranks(
     from mpiga.signals import SIGNALS
 
     with SIGNALS.caught():
-        from mpiga.engine.launch import Wishes, take_part
+        from mpiga.entry import Wishes, take_part
         from mpiga.scoring.world import World
 
         world = World()

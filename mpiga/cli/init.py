@@ -11,7 +11,7 @@ def write_starters(folder: Path, ranks: int, command: bool) -> None:
     starters = files("mpiga.cli") / "starters"
     fitness = (starters / ("command.toml" if command else "function.toml")).read_text()
     run = (starters / "run.toml").read_text().replace("@fitness@\n", fitness)
-    population = max(40, 2 * ranks)
+    population = max(20, 2 * ranks)
     texts = {
         "run.toml": run.replace("@population@", str(population)).replace("@ranks@", str(ranks))
     }

@@ -20,7 +20,7 @@ from mpiga.scoring.pool import Pool
 from mpiga.signals import SIGNALS
 from mpiga.strategies.search import Request
 from mpiga.strategies.step import Step
-from mpiga.table import Array, Table, byte_rows, size, take
+from mpiga.table import Array, Table, byte_rows, take
 from mpiga.words import slow_call
 
 SAVE_EVERY = 1.0  # seconds, at the most; the journal holds what comes between
@@ -221,31 +221,13 @@ class Evolution:
         return Snapshot(
             len(record.history),
             self.stop.generations,
-            self._standing(),
+            record.standings.in_words(),
             record.ledger.calls,
             len(record.failed_ids) + sum(len(own.pending) for own in dispatcher.failures),
             len(dispatcher.running),
             dispatcher.capacity,
             done,
         )
-
-    def _standing(self) -> str:
-        """The best fitness or the hypervolume, of the latest phase if the final one is to come."""
-        record, name = self.record, ""
-        graph, leaders = record.graph, record.leaders
-        if not leaders.table and (active := graph.active(len(record.history))):
-            population = graph.populations[active[-1]]
-            leaders = record.standings.by_fitness[population.search.fitness]
-            name = f"{population.name}: " * (leaders is not record.leaders)
-        goal, best = leaders.search.goal, leaders.table
-        if goal.several and name:
-            return f"{name}front of {size(best)}"
-        if goal.several:
-            lines = record.history.lines
-            return f"hypervolume {lines[-1]['hypervolume'] if lines else 0:.6g}"
-        if not best or best["violation"][0]:
-            return f"{name}best none"
-        return f"{name}best {goal.fitness(best['objectives'])[0]:.6g}"
 
 
 def _new_designs(

@@ -10,7 +10,7 @@ from mpiga.scoring.ledger import Ledger
 from mpiga.store.saved import Saved, own_table
 from mpiga.strategies.graph import Graph
 from mpiga.strategies.search import Search
-from mpiga.table import Array, Table, concat
+from mpiga.table import Array, Table, concat, size
 
 _SHARED = ("id", "genome", "objectives", "violation", "means", "samples")  # by all strategies
 
@@ -63,6 +63,22 @@ class Standings:
             for name, (leaders, history) in self._named.items()
             for table, columns in (("best", leaders.stored()), ("history", history.table()))
         }
+
+    def in_words(self) -> str:
+        """The best fitness or the hypervolume, of the latest phase if the final one is to come."""
+        leaders, name = self.leaders, ""
+        if not leaders.table and (active := self.graph.active(len(self.history))):
+            population = self.graph.populations[active[-1]]
+            leaders = self.by_fitness[population.search.fitness]
+            name = f"{population.name}: " * (leaders is not self.leaders)
+        goal, lines = leaders.search.goal, self.history.lines
+        if goal.several and name:
+            return f"{name}front of {size(leaders.table)}"
+        if goal.several:
+            return f"hypervolume {lines[-1]['hypervolume'] if lines else 0:.6g}"
+        if not (best := leaders.table) or best["violation"][0]:
+            return f"{name}best none"
+        return f"{name}best {goal.fitness(best['objectives'])[0]:.6g}"
 
     def references(self) -> dict[str, Any]:
         return {name: history.stored_reference for name, (_, history) in self._named.items()}

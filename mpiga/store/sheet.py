@@ -8,14 +8,14 @@ import numpy as np
 from mpiga.fitness.command import FAILED
 from mpiga.fitness.read_command import KEPT
 from mpiga.operators.breeding import ORIGINS
-from mpiga.store.result import Result
+from mpiga.store.view import View
 from mpiga.table import Array, Table, column_blocks, concat, objects, size, under
 
 
 class Sheet:
     """A column of numbers has NaN where there is none, and any other has None."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: View) -> None:
         self.result = result
         views = [result] if result.population else result.fitnesses
         fitnesses = [own.settings["fitness"] for own in views]
@@ -124,7 +124,7 @@ class Sheet:
         return {name: notes[name] for name in notes if name != "opponent"}
 
 
-def operation_names(result: Result, designs: Table) -> tuple[Array, Array]:
+def operation_names(result: View, designs: Table) -> tuple[Array, Array]:
     """The ways in which they were made, and each design's place among those."""
     views = list(result.populations.values()) or [result]
     pairs = designs.get("population", 0) * np.int64(2**16) + designs["operation"] + 2**15
