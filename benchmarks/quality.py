@@ -119,10 +119,8 @@ def bbob(seeds: int) -> None:
         duel = (
             f"{np.sum(own < other)} won, {np.sum(own == other)} level, {np.sum(own > other)} lost"
         )
-        print(
-            f"| {genes} | {np.sum(own <= theirs)} of 24 | {lost} | {np.sum(other <= theirs)} | {duel} |",
-            flush=True,
-        )
+        reached, by_cma = np.sum([own <= theirs, other <= theirs], axis=1)
+        print(f"| {genes} | {reached} of 24 | {lost} | {by_cma} | {duel} |", flush=True)
 
 
 def _bits(number: int, length: int) -> Callable[[int], tuple[Cost, dict[str, Any]]]:

@@ -108,3 +108,17 @@ def test_a_newer_format_is_refused(project):
     with h5py.File(project.output, "r+") as file:
         file.attrs["mpiga_format"] = 99
     assert "newer mpiga" in project.command(status=2)
+
+
+def test_accents_survive_an_ascii_locale_and_a_macs_spelling(project):
+    project.write("m.py", "def f(x): return 1").write("s.csv", "x[0]\nble\u0301\n")
+    project.write(
+        "run.toml",
+        """
+        fitness = { function = "m.py:f", goal = "minimize" }
+        genome = { kind = "choice", length = 1, values = ["blé", "riz"] }
+        algorithm = { population = 1, start = "s.csv" }
+        stop.generations = 1
+        """,
+    )
+    assert '["blé"]' in project.command(LC_ALL="C", PYTHONUTF8=0, PYTHONCOERCECLOCALE=0)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import os
 import sys
 from pathlib import Path
@@ -123,6 +124,8 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     top, commands = parser()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a job's locale is often plain ASCII
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         if words and words[0] not in (*commands, "-h", "--help", "--version"):
             if words[0].isalpha() and not os.path.exists(words[0]):

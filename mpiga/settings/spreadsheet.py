@@ -6,6 +6,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,7 @@ def read_designs(path: Path, genome: Genome, results: list[str]) -> tuple[dict[s
 
 
 def _fold(name: str) -> str:
-    return "".join(name.split()).casefold().removeprefix("'")
+    return "".join(unicodedata.normalize("NFKC", name).split()).casefold().removeprefix("'")
 
 
 def _find_header(text: str, labels: list[str], name: str) -> tuple[str, list[list[str]], int]:

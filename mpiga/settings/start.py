@@ -26,9 +26,11 @@ def read_start(
         designs = {f"{WHERE}, row {n}": design for n, design in enumerate(start or (), 1)}
     elif not isinstance(start, str):
         raise BadInput(f"{WHERE} must be a list of designs, or the name of a .csv or .h5 file.")
-    elif kept is not None and (start.endswith(".h5") or not (library.folder / start).exists()):
+    elif kept is not None and (
+        start.lower().endswith(".h5") or not (library.folder / start).exists()
+    ):
         return kept  # that run may have gone on, or be this very one
-    elif start.endswith(".h5"):
+    elif start.lower().endswith(".h5"):
         return _from_run(library.path(start, WHERE), scoring, population)
     else:
         designs, results = read_designs(library.path(start, WHERE), genome, goal.needed)
