@@ -13,7 +13,7 @@ import mpiga
 from benchmarks.parts import main
 from mpiga.strategies.read import STRATEGIES
 
-USUAL = {"population": 100, "genes": 20, "generations": 30}
+USUAL = {"population": 500, "genes": 20, "generations": 20}
 MIXED = {
     "a": {"kind": "real", "low": 1, "high": 9, "scale": "log"},
     "b": {"kind": "choice", "values": ["x", "y"]},

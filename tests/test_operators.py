@@ -97,6 +97,14 @@ def test_the_two_forms_of_distance_agree(seed):
     )
 
 
+def test_niche_counts_from_landmarks_are_close_to_those_from_all_pairs():
+    genome = read_genome({"kind": "real", "length": 2, "low": 0, "high": 1})[0]
+    rows = genome.sample(1500, np.random.default_rng(0))
+    exact = np.maximum(1 - all_distances(genome, rows, rows) / 0.3, 0).sum(axis=1)
+    assert scaling.niche_counts(rows, genome, 0.3) == pytest.approx(exact, rel=0.35)
+    assert scaling.niche_counts(rows, genome, 0.3).mean() == pytest.approx(exact.mean(), rel=0.03)
+
+
 def test_averaging_crossover():
     reals = genome(kind="real", length=1, low=0, high=10)
     pair = crossover.averaging(np.array([[2.0]]), np.array([[10.0]]), rng(), reals, alpha=0.25)

@@ -11,6 +11,8 @@ import numpy as np
 from mpiga.genomes.genome import Genome
 from mpiga.table import Array
 
+MOST_LANDMARKS = 500
+
 
 def distances(genome: Genome, these: Array, those: Array) -> Array:
     """Row against row."""
@@ -30,11 +32,16 @@ def all_distances(genome: Genome, these: Array, those: Array) -> Array:
     return total / genome.length
 
 
+def landmarks(count: int) -> Array:
+    """The slots that stand for a population, so that comparing all with them takes linear time."""
+    return np.arange(0, count, -(-count // MOST_LANDMARKS))
+
+
 def blocks_of_distances(genome: Genome, rows: Array) -> Iterator[Array]:
-    """All rows against all, a few megabytes at a time."""
-    step = max(1, 1_000_000 // len(rows))
-    for start in range(0, len(rows), step):
-        yield all_distances(genome, rows[start : start + step], rows)
+    """All rows against their landmarks, a few megabytes at a time."""
+    marks = rows[landmarks(len(rows))]
+    for start in range(0, len(rows), 1000):
+        yield all_distances(genome, rows[start : start + 1000], marks)
 
 
 def diversity(genome: Genome, rows: Array) -> float:

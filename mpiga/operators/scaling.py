@@ -1,13 +1,13 @@
 """Reshape merit, the positive weight that grows with fitness, before selection reads it."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
 from mpiga.genomes.genome import Genome
-from mpiga.operators.distance import blocks_of_distances
+from mpiga.operators.distance import blocks_of_distances, landmarks
 from mpiga.options import Positive
 from mpiga.table import Array
 
@@ -31,19 +31,25 @@ def sigma(merit: Array, *, deviations: Positive = 2.0) -> Array:
 
 def niche_counts(genomes: Array, genome: Genome, radius: float) -> Array:
     """Goldberg and Richardson's: each design within `radius` counts, the nearer the more."""
-    blocks = blocks_of_distances(genome, genomes)
-    return np.concatenate([np.maximum(1 - block / radius, 0).sum(axis=1) for block in blocks])
+    blocks, marks = blocks_of_distances(genome, genomes), landmarks(count := len(genomes))
+    near = np.concatenate([np.maximum(1 - block / radius, 0).sum(axis=1) for block in blocks])
+    itself = np.bincount(marks, minlength=count)
+    return 1 + (near - itself) * (count - 1) / np.maximum(len(marks) - itself, 1)
 
 
 def surprises(population: dict[str, Array], genome: Genome) -> Array:
     """How far each fitness is from that of the three nearest other designs, from 0 to 1."""
-    fitness, estimates = population["objectives"][:, 0], []
+    fitness, estimates = population["objectives"][:, 0], list[Any]()
     fitness = fitness / (abs(fitness).max() or 1)
+    known = fitness[landmarks(len(fitness))]
     for block in blocks_of_distances(genome, population["genome"]):
         block[block == 0] = np.inf
-        nearest = block.argsort(axis=1, kind="stable")[:, :3]
-        weights = 1 / np.take_along_axis(block, nearest, axis=1) + 1e-300
-        estimates.append((weights * fitness[nearest]).sum(axis=1) / weights.sum(axis=1))
+        rows, total, weights = np.arange(len(block)), 0.0, 0.0
+        for _ in range(3):
+            nearest = block.argmin(axis=1)
+            weight, block[rows, nearest] = 1 / block[rows, nearest] + 1e-300, np.inf
+            total, weights = total + weight * known[nearest], weights + weight
+        estimates.append(total / weights)
     surprise = abs(fitness - np.concatenate(estimates))
     return surprise / (surprise + surprise.mean() + 1e-300)
 

@@ -70,8 +70,9 @@ def _normalised(objectives: Array) -> Array:
 
 def _nearest(points: Array, directions: Array) -> tuple[Array, Array]:
     """Each point's direction, and its distance from that line."""
-    step = max(1, 4_000_000 // len(directions))
-    blocks = (points[start : start + step] for start in range(0, len(points), step))
-    niche = np.concatenate([(block @ directions.T).argmax(axis=1) for block in blocks])
+    from scipy.spatial import KDTree
+
+    lengths = np.linalg.norm(points, axis=1, keepdims=True)
+    niche = KDTree(directions).query(points / np.where(lengths > 0, lengths, 1))[1]
     along = (points * directions[niche]).sum(axis=1, keepdims=True)
     return niche, np.linalg.norm(points - along * directions[niche], axis=1)

@@ -23,7 +23,7 @@ class SteadyState(Strategy):
     @classmethod
     def defaults(cls, general: Options) -> Options:
         return {
-            "children": max(2, general["population"] // 10),
+            "children": min(max(2, general["population"] // 10), 100),
             "largest": 10 * general["population"],
         }
 
