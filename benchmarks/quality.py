@@ -27,7 +27,7 @@ from pymoo.optimize import minimize
 import mpiga
 from benchmarks.parts import main
 
-FIRST_INSTANCE = 21
+FIRST_INSTANCE = 41
 Cost = Callable[[Any], Any]  # of many designs
 
 

@@ -17,14 +17,14 @@ ITERATIONS = 12
 
 
 def modelled(genome: Genome) -> Array:
-    """The columns that are numbers or bits."""
-    return np.flatnonzero(genome.ordered | (genome.kind == "b"))
+    """The columns that are numbers or bits, and can vary."""
+    return np.flatnonzero((genome.ordered | (genome.kind == "b")) & (genome.span > 0))
 
 
 def fit(genome: Genome, scored: Table) -> Callable[[Array], Array]:
     """Gives what it expects of genomes: the lower the better."""
     columns = modelled(genome)
-    unit = np.maximum(genome.span[columns], 1e-300)
+    unit = genome.span[columns]
 
     def places(rows: Array) -> Array:
         return genome.to_axis(rows)[:, columns] / unit

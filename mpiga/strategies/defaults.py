@@ -24,9 +24,9 @@ def default_kind(genome: Genome, goal: Goal, sampling: Sampling, table: Options)
     return "screened" if suited and untouched and not sampling.rescore else "generational"
 
 
-def tuned_defaults(genome: Genome, population: int) -> Options:
+def tuned_defaults(genome: Genome, population: int | None) -> Options:
     """Those of `screened`, which benchmarks/quality.py measures."""
-    tuned: Options = {"population": 40, "selection": {"kind": "tournament", "size": 6}, "tries": 1}
+    tuned: Options = {"population": 36, "selection": {"kind": "tournament", "size": 6}, "tries": 1}
     if genome.kinds == {"permutation"} and len(genome.segments) == 1:
         moves = [{"mutation": kind} for kind in _STRUCTURES["permutation"][1]]
         return tuned | {
@@ -38,18 +38,20 @@ def tuned_defaults(genome: Genome, population: int) -> Options:
     if not genome.ordered.any():
         mutation = "bit-flip" if genome.kinds == {"bit"} else "reset"
         ways: list[Options] = [
-            {"chance": 0.3, "crossover": "uniform"},
+            {"crossover": "uniform"},
             {"crossover": "multi-point"},
         ]
         return tuned | {"operations": [way | {"mutation": mutation} for way in ways]}
-    size = min(100, 20 + round(0.6 * genome.length))
+    size = population or min(100, 18 + round(1.2 * genome.length))
+    tuned["selection"]["size"] = min(max(2, size // 3), 14)
     across = {"kind": "differential", "weight": [0.6, 1.5], "pull": [0.6, 1], "rate": 1}
-    along = {"kind": "polynomial", "rate": 0.75 / genome.length}
+    # Genes on steps soon agree in all designs, and only mutation then moves them.
+    along = {"kind": "polynomial", "rate": (1 if genome.any_stepped else 0.4) / genome.length}
     operations = [
         {"crossover": across},
         {"chance": 0.6, "crossover": {"kind": "uniform", "bias": 0.4}, "mutation": along},
     ]
-    tries = 6 if population * genome.length <= _MOST_SCREENED else 1
+    tries = 6 if size * genome.length <= _MOST_SCREENED else 1
     return tuned | {"population": size, "tries": tries, "operations": operations}
 
 

@@ -111,7 +111,7 @@ def _read(
                 f"{MOST_DESIGNS:,}."
             )
     hints = {"population": population, "grid": table.get("grid"), "genes": genome.length}
-    hints["tuned"] = tuned_defaults(genome, population)
+    hints["tuned"] = tuned_defaults(genome, population if "population" in table else None)
     defaults, own = general | make.defaults(general | hints), options.declared(make)
     mutating: Any = defaults.pop("mutations")
     mutations = [each["mutation"] for each in mutating]
