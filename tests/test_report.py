@@ -198,3 +198,16 @@ def test_the_best_few_and_the_frame_agree_with_the_csv(run, capsys):
         and [float(row["cost"]) for row in rows] == best["cost"].tolist()
     )
     assert main(["export", str(result.path), "--generation", "20"]) == 2
+
+
+def test_the_best_of_a_noisy_export_is_that_of_show(run, capsys):
+    result = run(lambda x, seed: sphere(x) + seed % 101 / 2, noisy=True)
+    main(["export", str(result.path), "--best", "2"])
+    assert int(next(csv.DictReader(io.StringIO(capsys.readouterr().out)))["id"]) == result.best.id
+
+
+def test_no_input_of_the_run_is_written_over(project):
+    shutil.copytree(ROOT / "examples/cantilever", project.folder, dirs_exist_ok=True)
+    project.edit("run.toml", "[stop]", "[stop]\nevaluations = 3").run(fresh=True)
+    assert main(["report", str(project.output), "-o", str(project.folder / "deck.template")]) == 2
+    assert "{{" in (project.folder / "deck.template").read_text()

@@ -8,7 +8,7 @@ import time
 import h5py
 import numpy as np
 import pytest
-from support import finish, kill, wait_until
+from support import finish, kill, outcome, wait_until
 
 import mpiga
 from mpiga.scoring.ledger import SCORED
@@ -201,3 +201,8 @@ def test_a_missing_journal_is_named(project):
     kill(project.sphere().hung(4))
     shutil.rmtree(project.files)
     assert "run.files has no journal" in project.command()
+
+
+def test_a_lowered_limit_takes_nothing_from_a_finished_run(project):
+    before = outcome(project.sphere(stop="evaluations = 27").run())
+    assert outcome(project.edit("run.toml", "= 27", "= 12").run()) == before

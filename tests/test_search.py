@@ -228,3 +228,8 @@ def test_a_users_own_operators(project):
     assert (
         result.generation(1).genomes == np.minimum(5, first.genomes[first.fitness.argsort()[1]] + 3)
     ).all()
+
+
+def test_a_fixed_gene_does_not_upset_the_default_algorithm(run):
+    genome = {"kind": "real", "length": 3, "low": [-5, -5, 2e11], "high": [5, 5, 2e11]}
+    assert run(lambda x: sphere(x[:2]), genome).best.fitness < 1e-4

@@ -49,6 +49,9 @@ def test_a_killed_sweep_resumes_on_shared_ranks_and_each_run_is_as_it_would_be_a
         "sweep", "run.toml"
     )
     assert len(project.calls()) == 6 * 14
+    assert "past the limits" in project.edit("run.toml", "= 14", "= 9").command(
+        "sweep", "run.toml", status=2
+    )
 
 
 def test_a_sweep_stops_at_its_time_limit_or_at_a_broken_fitness(project):
@@ -106,7 +109,8 @@ def test_fronts_are_compared_by_hypervolume(project, capsys):
             "grid.algorithm.populaton = [5]",
             "with populaton = 5: algorithm.populaton is not a setting",
         ),
-        ("grid.seed = [5]", "'seed', which is not known"),
+        ("grid.seed = [5]", "changes seed, but a key must begin"),
+        ("target = 30\nsettings.a = {}", "before it reaches sweep.target"),
         ("grid.stop.time = [5]", "stop.time cannot go with sweep"),
         ("grid.fitness.builtin = ['onemax', 'rastrigin']", "changes the goal"),
     ],
@@ -163,6 +167,9 @@ def test_a_users_fitness_is_sampled_only_on_request(project, capsys):
         found["correlations"]["fitness"] < -0.9 and len(project.calls()) == found["designs"] == 60
     )
     assert found["sizes"]["gamblers_ruin"] == math.ceil(50 * math.log(20) * math.sqrt(math.pi))
+    assert "another problem" in project.edit("run.toml", "high = 5", "high = 6").command(
+        "landscape", "run.toml", status=2
+    )
 
 
 def test_takeover_follows_goldberg_and_debs_law_and_a_narrow_grid_is_slower():

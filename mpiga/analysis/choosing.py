@@ -9,6 +9,7 @@ from mpiga.errors import BadInput, suggestion
 from mpiga.operators.pareto import first_of_each, non_dominated
 from mpiga.operators.ranking import ranks
 from mpiga.store.result import Result
+from mpiga.strategies.noise import WELL_SAMPLED
 from mpiga.table import Array, Table, concat, size, take
 
 
@@ -68,4 +69,7 @@ def _last_members(result: Result) -> Iterator[Table]:
         members["objectives"] = (
             members.pop("fitness").reshape(-1, len(result.goal.signs)) * result.goal.signs
         )
+        if result.settings["fitness"]["noisy"] and not result.goal.several and size(members):
+            samples = 1 + result.take("designs", members["id"], ["sample"])["sample"]
+            members = take(members, np.flatnonzero(samples >= min(WELL_SAMPLED, samples.max())))
         yield members

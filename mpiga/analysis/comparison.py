@@ -52,7 +52,10 @@ def compare(sweep: Sweep) -> dict[str, Any]:
     labels, order = list(sweep.runs), ranks.mean(axis=1).argsort(kind="stable").tolist()
     sign, settings = -1 if goal.several else goal.signs[0], []
     for own in order:
-        entry = {"setting": labels[own], "folder": str(sweep.runs[labels[own]][0].output.parent)}
+        output = sweep.runs[labels[own]][0].output
+        algorithm = Result(output).settings["algorithm"]
+        entry = {"setting": labels[own], "folder": str(output.parent)}
+        entry |= {key: algorithm[key] for key in ("kind", "population")}
         facts: dict[str, Any] = {
             "quality": _median(costs[own] * sign + 0.0),
             "evaluations": _median(used[own]),
@@ -138,7 +141,7 @@ def as_text(comparison: dict[str, Any]) -> str:
             "call time to it": ("seconds_to_target", duration),
             comparison["quality"]: columns[comparison["quality"]],
         }
-    rows = [["", *columns, "setting"]]
+    rows, mixed = [["", *columns, "setting"]], len({own["kind"] for own in settings}) > 1
     for place, own in enumerate(settings, 1):
         rows.append(
             [
@@ -147,6 +150,7 @@ def as_text(comparison: dict[str, Any]) -> str:
                 own["setting"],
             ]
         )
+        rows[-1][-1] += f" ({own['kind']}, {own['population']:,} designs)" * mixed
     aim = "" if target is None else f", with the target {target:g}"
     runs = f"{counted(len(settings), 'setting')} × {seeds} seeds{aim}"
     lines = [f"{runs}. Medians, with 95% intervals from 6 seeds on; - is never."]
@@ -165,7 +169,10 @@ def _verdict(comparison: dict[str, Any]) -> list[str]:
     if not tests:
         return []
     numbers = {own["setting"]: place for place, own in enumerate(settings, 1)}
-    by = "evaluations to the target" if comparison["target"] is not None else comparison["quality"]
+    by = (
+        "evaluations to the target, then " * (comparison["target"] is not None)
+        + comparison["quality"]
+    )
     lines = [f"Rank tests on {by}, corrected for {counted(len(tests), 'comparison')}:"]
     for label, place in list(numbers.items())[:-1]:
         parts = []
@@ -182,6 +189,8 @@ def _verdict(comparison: dict[str, Any]) -> list[str]:
     )
     if 2 * len(tests) / math.comb(2 * seeds, seeds) >= LEVEL:
         lines.append("So few seeds can show no difference. Raise sweep.seeds, and start it again.")
+    if any(own["quality"]["median"] is None for own in settings):
+        lines.append("A best fitness of - means that most runs found no design within the limits.")
     used = [own["evaluations"]["median"] for own in settings]
     if comparison["target"] is None and max(used) > 1.1 * min(used):
         lines.append(

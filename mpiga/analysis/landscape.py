@@ -89,7 +89,8 @@ def sizes(sample: Result, fitness: Array, order: int, signal: float | None) -> d
     genome = sample.genome
     values = np.where(genome.stepped, genome.steps + 1, MOST_LEVELS).clip(2, MOST_LEVELS).mean()
     blocks, kinds = max(1.0, genome.length / order), values ** min(order, genome.length)
-    noise = float(fitness.std()) / math.sqrt(blocks)  # of one block's fitness
+    unit = float(abs(fitness).max()) or 1.0  # squares of huge penalties would overflow
+    noise = float((fitness / unit).std()) * unit / math.sqrt(blocks)  # of one block's fitness
     ratio, others = noise / signal if signal else 1.0, max(1.0, blocks - 1)
     return {
         "order": order,
@@ -136,6 +137,7 @@ def as_text(facts: dict[str, Any], plot: str) -> str:
         f"of {facts['designs']:,} random designs, against {facts['against']}",
         f"scatter plot in {plot}",
     ]
+    lines += ["So few say little: score more with --samples."] * (facts["designs"] < 60)
     rows = [["generations", "best lost", f"selection alone, among {facts['population']:,} designs"]]
     for name, own in facts["takeover"].items():
         time = "never" if own["generations"] is None else f"{own['generations']:g}"

@@ -13,7 +13,9 @@ def head_of(path: str | os.PathLike[str]) -> Path:
     if head.suffix.lower() == ".toml":
         head = read_given(head).output
         if not head.exists():
-            raise BadInput(f"{path} has not been run yet: there is no {head}.")
+            swept = head.with_suffix(".sweep")
+            hint = f" Its sweep's runs are in {swept}: see mpiga sweep." * swept.is_dir()
+            raise BadInput(f"{path} has not been run yet: there is no {head}.{hint}")
     return head.resolve()
 
 

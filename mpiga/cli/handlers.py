@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 
 import mpiga
-from mpiga.errors import MpigaError
+from mpiga.errors import BadInput, MpigaError
 from mpiga.launcher import launcher_rank
 
 
@@ -95,6 +95,8 @@ def export(given: argparse.Namespace) -> None:
     from mpiga.analysis.export import write_csv
     from mpiga.cli.output import writing
 
+    if given.output and given.output.suffix.lower() in (".xls", ".xlsx", ".ods", ".json"):
+        raise BadInput(f"export writes CSV, so name the file {given.output.with_suffix('.csv')}.")
     result = population(mpiga.load(given.run), given.population)
     choices = {
         name: getattr(given, name) for name in ("generation", "best", "front", "non_dominated")

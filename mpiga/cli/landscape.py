@@ -4,6 +4,7 @@ import argparse
 import json
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from mpiga.analysis import landscape
 from mpiga.analysis.loading import load
@@ -12,7 +13,7 @@ from mpiga.cli.output import writing
 from mpiga.errors import BadInput
 from mpiga.settings.file import read_given
 from mpiga.settings.read import read_settings
-from mpiga.store.result import Result
+from mpiga.settings.variants import check_has_landscape
 from mpiga.words import shown
 
 FREE_SAMPLES = 100_000
@@ -38,7 +39,10 @@ def print_landscape(given: argparse.Namespace) -> None:
         file = read_given(given.run)
         head, resolved = file.output, read_settings(file).resolved
         runs = [load(path) for path in (head.with_suffix(".sample.h5"), head) if path.exists()]
-        runs = [run for run in runs if _same_problem(run, runs[0])]
+        if not (runs := [run for run in runs if _problem(run.settings) == _problem(resolved)]):
+            raise BadInput(
+                f"{given.run} is another problem than was scored. Add: --fresh --samples 500"
+            )
     else:
         runs = [load(given.run)]
         head, resolved = runs[0].path, runs[0].settings
@@ -48,6 +52,7 @@ def print_landscape(given: argparse.Namespace) -> None:
         raise BadInput(
             "--optimum must be a design as a run file has it: [1, 2] or { a = 1 }."
         ) from None
+    check_has_landscape(resolved["fitness"])
     found = landscape.scatters(runs[0], runs, optimum)
     facts = landscape.measure(runs[0], found, resolved["algorithm"], given.order, given.signal)
     plot: Path = given.output or head.with_suffix(".landscape.png")
@@ -64,9 +69,6 @@ def print_landscape(given: argparse.Namespace) -> None:
     print(json.dumps(facts) if given.json else landscape.as_text(facts, shown(plot)))
 
 
-def _same_problem(one: Result, other: Result) -> bool:
+def _problem(settings: dict[str, Any]) -> list[Any]:
     keys = ("function", "builtin", "command", "parameters", "goal")
-    ours, theirs = (
-        [own.settings["genome"], *map(own.settings["fitness"].get, keys)] for own in (one, other)
-    )
-    return ours == theirs
+    return [settings["genome"], *map(settings["fitness"].get, keys)]

@@ -15,7 +15,8 @@ def writing(path: Path, result: Result, binary: bool = False) -> Iterator[IO[Any
     starts = [
         own.settings["algorithm"].get("start") for own in (result, *result.populations.values())
     ]
-    own = [result.path, *(result.path.parent / start for start in starts if isinstance(start, str))]
+    inputs = [name for name in (*starts, *result.saved.state["digests"]) if isinstance(name, str)]
+    own = [result.path, *(result.path.parent / name for name in inputs)]
     if path.suffix.lower() in (".h5", ".toml", ".py") or path.resolve() in map(Path.resolve, own):
         raise BadInput(f"{path} may be one of the run's own files. Choose another name.")
     try:

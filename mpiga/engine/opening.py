@@ -1,5 +1,6 @@
 """Decide what a command means for the files that are there: start, resume, or refuse."""
 
+import math
 import os
 import shutil
 from typing import NamedTuple
@@ -31,14 +32,20 @@ class Opening(NamedTuple):
 
     @property
     def complete(self) -> bool:
-        """Whether the saved run has met these very limits."""
+        """Whether the saved run has met these very limits, or gone past a lowered one."""
         if not (self.saved and self.saved.finished):
             return False
         before, now = (
             [own["stop"], *(each.get("generations") for each in populations_of(own).values())]
             for own in (self.saved.settings, self.settings.resolved)
         )
-        return before == now
+        return before == now or self.overshot
+
+    @property
+    def overshot(self) -> bool:
+        stop, saved = self.settings.stop, self.saved
+        done = (saved.rows("designs"), saved.state["generations"]) if saved else (0, 0)
+        return done[0] > (stop.evaluations or math.inf) or done[1] > (stop.generations or math.inf)
 
 
 def open_run(given: Given, flags: Flags) -> Opening:

@@ -20,17 +20,17 @@ from mpiga.settings.variants import read_sweep
 from mpiga.signals import SIGNALS
 from mpiga.store.lock import Lock
 from mpiga.store.paths import RunPaths
-from mpiga.words import counted
+from mpiga.words import counted, shown
 
 MOST_AT_ONCE = 200  # each holds a few files open
 
 
 def lead_sweep(world: World, given: Given, flags: Flags, progress: Progress, began: float) -> None:
     sweep = read_sweep(given)
-    _check_comparable(given, [open_run(own[0], flags) for own in sweep.runs.values()], sweep.target)
+    _check_comparable(given, [_open(own[0], flags) for own in sweep.runs.values()], sweep.target)
     with Lock(RunPaths(given.output.with_suffix(".sweep") / "sweep.h5")):
         by_seed = [own for runs in zip(*sweep.runs.values(), strict=True) for own in runs]
-        openings = ((own, open_run(own, flags)) for own in by_seed)
+        openings = ((own, _open(own, flags)) for own in by_seed)
         todo = [
             (own, opening._replace(saved=None))
             for own, opening in openings
@@ -49,6 +49,19 @@ def lead_sweep(world: World, given: Given, flags: Flags, progress: Progress, beg
             _share_the_ranks(runs, pool, progress)
 
 
+def _open(given: Given, flags: Flags) -> Opening:
+    advice = f"To run this setting alone again, remove {shown(given.output.parent)}."
+    try:
+        opening = open_run(given, flags)
+    except BadInput as error:
+        raise BadInput(f"{error} {advice}" if "--fresh" in str(error) else error) from None
+    if opening.overshot:
+        raise given.refusal(
+            BadInput(f"a run is past the limits of [stop], which is unfair. {advice}")
+        )
+    return opening
+
+
 def _check_comparable(given: Given, openings: list[Opening], target: float | None) -> None:
     first = openings[0].settings
     for settings, _ in openings:
@@ -62,6 +75,11 @@ def _check_comparable(given: Given, openings: list[Opening], target: float | Non
             raise given.refusal(BadInput("sweep cannot change stop.target, or how calls are run."))
     if target is not None and first.graph.final.goal.several:
         raise given.refusal(BadInput("sweep.target needs one goal."))
+    ending, sign = first.stop.target, first.graph.final.goal.signs[0]
+    if target is not None and ending is not None and target * sign < ending * sign:
+        raise given.refusal(
+            BadInput("stop.target would end each run before it reaches sweep.target.")
+        )
 
 
 class _Share:

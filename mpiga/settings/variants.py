@@ -109,8 +109,9 @@ def _text(value: Any) -> str:
 
 
 def _changed(run: Options, change: Options) -> Options:
-    for key in change:
-        options.choose(key, _VARIABLE, "a key that sweep changes")
+    for key in change.keys() - _VARIABLE:
+        tables = ", ".join(_VARIABLE)
+        raise BadInput(f"sweep changes {key}, but a key must begin with its table: {tables}.")
     run = {key: value for key, value in run.items() if key not in ("sweep", "batch", "output")}
     rest = {
         key: merged(run.get(key), value) for key, value in change.items() if key not in SECTIONS
@@ -118,14 +119,16 @@ def _changed(run: Options, change: Options) -> Options:
     return run | rest | overridden(run, change)
 
 
+def check_has_landscape(fitness: Options) -> None:
+    if fitness.get("opponents") or fitness.get("dynamic"):
+        raise BadInput("a fitness with opponents, or a dynamic one, has no fixed landscape.")
+
+
 def sampling(given: Given, samples: int) -> Given:
     """A random search on the run's final fitness, with an output of its own."""
     settings = read_settings(given)
     own = own_tables(given.table)[settings.resolved.get("final", "")]
-    if own["fitness"].get("opponents") or own["fitness"].get("dynamic"):
-        raise given.refusal(
-            BadInput("a fitness with opponents, or a dynamic one, has no landscape.")
-        )
+    check_has_landscape(own["fitness"])
     table = {
         "seed": given.table.get("seed", 1),
         "fitness": own["fitness"] | {"noisy": False},

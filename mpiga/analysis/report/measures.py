@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mpiga.operators.breeding import KEPT
 from mpiga.scoring.ledger import FAILED
 from mpiga.store.result import Result
 from mpiga.store.sheet import operation_names
@@ -96,6 +97,7 @@ def operations(result: Result) -> list[Operation]:
         ids = np.arange(start, start := start + size(block))
         first, second = np.where(block["parents"] < 0, block["parents"][:, :1], block["parents"]).T
         comparable = (first >= 0) & ~np.isnan(known["violation"][[ids, first, second]]).any(axis=0)
+        comparable &= block["operation"] != KEPT
         better = _beats(known, ids, first) & _beats(known, ids, second)
         names, kinds = operation_names(result, block)
         made, improved = (

@@ -53,9 +53,7 @@ def all_plots(result: Result, draw: Draw | None) -> Iterator[Plot]:
         yield Plot(
             "Convergence", "diversity", caption, plots.spread_of_designs(result.genome, samples)
         )
-        caption = (
-            "Each gene's spread. A band holds the middle half, or nine tenths, of a population."
-        )
+        caption = "Each gene's spread. Any bands hold the middle half and nine tenths."
         yield Plot("Convergence", "genes", caption, plots.spread_of_genes(result.genome, samples))
     if draw and samples:
         yield from _montages(result, draw, max(samples))

@@ -27,6 +27,7 @@ CALLS = {
     "guess that was not": ORANGE,
     "failed call": "#b2182b",
 }
+HUGE = 1e100  # a penalty, and no value to plot
 MOST_PANELS, MOST_POINTS = 16, 2000
 _STYLE: Any = {
     "text.parse_math": False,
@@ -63,21 +64,26 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
+def _short(name: str, width: int = 24) -> str:
+    """Long names most often differ at an end."""
+    return name if len(name) <= width else f"{name[: width // 2]}…{name[1 - width // 2 :]}"
+
+
 def _along_generations(axes: Any) -> None:
     axes.set_xlabel("generation")
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
 
 
 def _line(axes: Any, along: Array, values: Array, **style: Any) -> None:
-    """A gap is left where there is no value that an axis can hold."""
+    """A gap is left where there is no value."""
     some = evenly(len(along), MOST_POINTS)
-    values = np.where(abs(values) < 1e300, values, np.nan)
+    values = np.where(abs(values) < HUGE, values, np.nan)
     axes.plot(along[some], values[some], marker="." if len(along) < 25 else "", **style)
 
 
 def _scale(axes: Any, values: Array) -> None:
     """Logarithmic for values that span powers of ten."""
-    values = values[abs(values) < 1e300]
+    values = values[abs(values) < HUGE]
     if len(values) and 0 < 300 * values.min() < values.max():
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
@@ -85,19 +91,19 @@ def _scale(axes: Any, values: Array) -> None:
 
 def progress(result: Result, along: Array, label: str) -> Figure:
     history, names = result.history_table, result.goal.names
-    figure, all_axes = panels(
-        len(names) + result.goal.several, 1, 2.8 if len(names) == 1 else 1.8, 3.6
-    )
+    more = ["hypervolume"] * result.goal.several
+    more += ["violation"] * bool(0 < history["violation"][-1] < np.inf)  # none is within the limits
+    figure, all_axes = panels(len(names + more), 1, 1.8 if more else 2.8, 3.6)
     best, mean = (history[name].reshape(len(along), -1) for name in ("best", "mean"))
     best = np.where(history["violation"][:, None] == 0, best, np.nan)
     for column, (name, axes) in enumerate(zip(names, all_axes, strict=False)):
         _line(axes, along, best[:, column], color=BLUE, label="best")
         _line(axes, along, mean[:, column], color=ORANGE, label="mean")
         _scale(axes, np.r_[best[:, column], mean[:, column]])
+        axes.set_ylabel(_short(name))
+    for name, axes in zip(more, all_axes[len(names) :], strict=True):
+        _line(axes, along, history[name], color=BLUE)
         axes.set_ylabel(name)
-    if result.goal.several:
-        _line(all_axes[-1], along, history["hypervolume"], color=BLUE)
-        all_axes[-1].set_ylabel("hypervolume")
     all_axes[0].legend()
     for axes in all_axes:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=along.dtype.kind == "i", min_n_ticks=1))
@@ -176,7 +182,7 @@ def spread_of_genes(genome: Genome, samples: dict[int, Array]) -> Figure:
             axes.set_ylim(0, 1)
             if len(names) <= 10 and (not column or parts[column - 1] is not genes):
                 axes.legend(fontsize=7, frameon=True, loc="lower right", labelspacing=0.1)
-        axes.set_title(f"{label:.40}", fontsize=9)
+        axes.set_title(_short(label, 30), fontsize=9)
         _along_generations(axes)
     return figure
 
@@ -210,7 +216,7 @@ def front(result: Result, points: Array) -> Figure:
         ways = result.goal.directions.values()
         axes.set(
             **{
-                f"{axis}label": f"{name} ({way})"
+                f"{axis}label": f"{_short(name, 50)} ({way})"
                 for axis, name, way in zip("xy", names, ways, strict=True)
             }
         )
@@ -218,7 +224,9 @@ def front(result: Result, points: Array) -> Figure:
     low, high = points.min(axis=0), points.max(axis=0)
     shares = (points[evenly(len(points), 300)] - low) / np.where(high > low, high - low, 1)
     axes.plot(shares.T, color=BLUE, alpha=0.3, linewidth=1)
-    axes.set_xticks(range(len(names)), map("{}\n{:.3g} to {:.3g}".format, names, low, high))
+    axes.set_xticks(
+        range(len(names)), map("{}\n{:.3g} to {:.3g}".format, map(_short, names), low, high)
+    )
     axes.set_ylabel("share of the front's range")
     return figure
 
@@ -259,6 +267,7 @@ def timeline(calls: Calls, axes: Any, span: float) -> None:
 
 def scatter(axes: Any, distance: Array, fitness: Array, name: str, title: str) -> None:
     some = evenly(len(distance), 10 * MOST_POINTS)
+    fitness = np.where(abs(fitness) < HUGE, fitness, np.nan)
     alpha = max(0.1, min(1, 300 / len(some)))
     axes.scatter(
         distance[some], fitness[some], s=8, color=BLUE, alpha=alpha, linewidths=0, rasterized=True
