@@ -121,6 +121,11 @@ def _share_the_ranks(waiting: deque[_Run], pool: Ranks, progress: Progress) -> N
     total, said = len(waiting), time.monotonic()
     stopped: Interrupted | None = None
 
+    def another_fits() -> bool:
+        return bool(
+            waiting and not stopped and (not active or (idle and len(active) < MOST_AT_ONCE))
+        )
+
     def take(reports: list[Report]) -> None:
         for run in active:
             if own := [report for report in reports if report.rank in run.dispatcher.running]:
@@ -132,12 +137,7 @@ def _share_the_ranks(waiting: deque[_Run], pool: Ranks, progress: Progress) -> N
     try:
         while active or (waiting and not stopped):
             SIGNALS.check()
-            if (
-                waiting
-                and not stopped
-                and len(active) < MOST_AT_ONCE
-                and (not active or (idle and not due))
-            ):
+            if another_fits() and not due:
                 next((run := waiting.popleft()).life)
                 idle = run.dispatcher.idle = run.dispatcher.idle if idle is None else idle
                 active.append(run)
@@ -154,11 +154,7 @@ def _share_the_ranks(waiting: deque[_Run], pool: Ranks, progress: Progress) -> N
                         raise type(error)(f"{run.given.name}: {error}") from None
                     stopped = error  # no more of its calls fit in the job's time
                 take(pool.poll(0, 0))
-            if (
-                active
-                and not due
-                and not (idle and waiting and not stopped and len(active) < MOST_AT_ONCE)
-            ):
+            if active and not due and not another_fits():
                 take(reports := pool.poll(TICK, active[0].dispatcher.promptness))
                 due.update(() if reports else active)  # for their chores
             if time.monotonic() > said + 5:

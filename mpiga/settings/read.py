@@ -68,12 +68,11 @@ def _read(given: Given, saved: Saved | None) -> Settings:
     links = read_links(run["edges"], islands, list(tables))
     reader, searches, own = _Reader(given, seed, saved), {}, {}
     for name, table in tables.items():
-        if waits(name, links) and "start" not in (run["populations"] or {}).get(name, {}).get(
-            "algorithm", {}
-        ):
+        seeded, written = bool(waits(name, links)), (run["populations"] or {}).get(name, {})
+        if seeded and "start" not in written.get("algorithm", {}):
             table["algorithm"].pop("start", None)  # the shared designs are for the first phase
         try:
-            searches[name], own[name] = reader.population(name, table)
+            searches[name], own[name] = reader.population(name, table, seeded)
         except BadInput as error:
             raise BadInput(f"population {name}: {error}" if name else error) from None
     graph = read_graph(searches, tables, links, reader.library)
@@ -98,10 +97,12 @@ class _Reader:
         self.scorings: list[Scoring] = []
         self._tables: list[tuple[list[Any], int]] = []
 
-    def population(self, name: str, table: Options) -> tuple[Search, Options]:
+    def population(self, name: str, table: Options, seeded: bool) -> tuple[Search, Options]:
         number = self._fitness(name, table)
         scoring, seed = self.scorings[number], f"{self.seed} {name}" if name else self.seed
-        strategy, algorithm = read_strategy(table["algorithm"] or {}, seed, scoring, self.library)
+        strategy, algorithm = read_strategy(
+            table["algorithm"] or {}, seed, scoring, self.library, seeded
+        )
         kept = self.saved.start(name) if self.saved else None
         start = read_start(algorithm.get("start"), scoring, strategy.population, self.library, kept)
         fitness = scoring.fitness

@@ -1,7 +1,7 @@
 """What `[algorithm]` leaves out. It never depends on the number of ranks or on `[stop]`."""
 
 from mpiga.fitness.goal import Goal
-from mpiga.fitness.sampling import Sampling
+from mpiga.fitness.read import Scoring
 from mpiga.genomes.genome import Genome
 from mpiga.options import Method, Options
 
@@ -15,13 +15,21 @@ _TREES_MUTATED = 0.2  # of children: subtree crossover is upheaval enough
 _MOST_SCREENED = 1_000_000  # genes in a population, above which its tries would fill the memory
 
 
-def default_kind(genome: Genome, goal: Goal, sampling: Sampling, table: Options) -> str:
-    """A table that sets any operator or option describes the classic GA."""
+def default_kind(scoring: Scoring, table: Options, seeded: bool) -> str:
+    """A table that sets any operator or option describes the classic GA.
+
+    A later phase gets it too: its designs begin much alike, and their differences lead nowhere.
+    """
+    genome, goal = scoring.fitness.genome, scoring.fitness.goal
     if goal.several:
         return "nsga2" if len(goal.signs) <= 3 else "nsga3"
     suited = len(genome.segments) == 1 and not genome.kinds & {"list", "tree", "grammar"}
     untouched = table.keys() <= {"population", "start"}
-    return "screened" if suited and untouched and not sampling.rescore else "generational"
+    return (
+        "screened"
+        if suited and untouched and not (seeded or scoring.sampling.rescore)
+        else "generational"
+    )
 
 
 def tuned_defaults(genome: Genome, population: int | None) -> Options:

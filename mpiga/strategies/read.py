@@ -79,10 +79,11 @@ class LocalSearchTable:
 
 
 def read_strategy(
-    table: Any, seed: int | str, scoring: Scoring, library: Library
+    table: Any, seed: int | str, scoring: Scoring, library: Library, seeded: bool
 ) -> tuple[Strategy, Options]:
-    """The strategy, and its table with every default filled in."""
+    """Also gives its table, with every default. It is `seeded` if an earlier phase begins it."""
     table = options.convert(table, dict[str, Any], "algorithm")
+    table = {"kind": default_kind(scoring, table, seeded)} | table
     return read_scheduled(table, partial(_read, seed, scoring, library), scoring.fitness.goal)
 
 
@@ -90,11 +91,7 @@ def _read(
     seed: int | str, scoring: Scoring, library: Library, table: Options
 ) -> tuple[Strategy, Options]:
     genome, goal = scoring.fitness.genome, scoring.fitness.goal
-    kind = options.choose(
-        table.get("kind", default_kind(genome, goal, scoring.sampling, table)),
-        STRATEGIES,
-        "algorithm.kind",
-    )
+    kind = options.choose(table["kind"], STRATEGIES, "algorithm.kind")
     make, general = STRATEGIES[kind], general_defaults(genome, goal) | {"kind": kind}
     if make.goals == ("one goal" if goal.several else "several goals"):
         advice = " Use nsga2, nsga3 or paes, or set fitness.weights." * goal.several
