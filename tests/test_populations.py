@@ -57,7 +57,7 @@ def phases(project):
 
 
 def test_a_ring_sends_each_islands_best_to_the_next_without_a_call(graph):
-    result = graph(islands={"count": 3, "every": 4, "migrants": 1})
+    result = graph(islands={"count": 3, "every": 4, "migrants": 1, "replace": "random"})
     islands = list(result.populations.values())
     for source, target in zip(islands, islands[1:] + islands[:1], strict=True):
         before = source.generation(3)

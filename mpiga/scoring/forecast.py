@@ -17,7 +17,7 @@ from mpiga.table import byte_rows, take, widened
 
 # For each future: how far its guesses stray from the likeliest, and the weight of its designs.
 FUTURES = ((0.0, 1.3), (0.7, 1.0), (0.7, 1.0), (0.7, 1.0))
-UNSCORED = 1.2  # designs for each rank, after which a future has looked far enough
+UNSCORED = 1.0  # designs for each rank, after which a future has looked far enough
 REACH = 16  # designs asked for in one future, for each rank or each member of the population
 DISCOUNT = 0.7  # of a design's worth, for each population's worth of designs before it
 
@@ -70,15 +70,15 @@ class _Future:
 
     def run(self, step: Step, ranks: int, fitted: list[bool]) -> Iterator[None]:
         limits = self.forecaster
-        asked, scale = 0, max(ranks, step.graph.slots(step.generation))
-        while asked < REACH * scale and self.unscored < UNSCORED * ranks:
+        asked, slots = 0, step.graph.slots(step.generation)
+        while asked < REACH * max(ranks, slots) and self.unscored < UNSCORED * ranks:
             if not (requests := step.ask()):
                 if step.generation + 1 >= limits.generations or not any(step.survivors):
                     return
                 step = step.following()
                 yield
                 continue
-            worth = self.weight * DISCOUNT ** (asked / scale)
+            worth = self.weight * DISCOUNT ** (asked / slots)
             answers = [self._answer(own, worth, fitted[own.search.fitness]) for own in requests]
             spent = limits.ledger.evaluations + len(self.ids) >= limits.evaluations
             if spent or not all(fitted[own.search.fitness] for own in requests):

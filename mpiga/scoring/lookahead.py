@@ -16,8 +16,8 @@ from mpiga.table import Table
 
 WORTHWHILE = 0.01  # seconds a call, below which planning costs more than it gains
 MANY = 32  # designs for each rank in one generation, from which the wait at its end is slight
-STALE = 3  # plans in a row without a running guess, after which it is killed
-THINKING = 0.12  # the share of rank 0's time that planning may take
+STALE = 6  # plans in a row without a running guess, after which it is killed
+THINKING = 0.25  # the share of rank 0's time that planning may take
 
 
 class LookAhead:
