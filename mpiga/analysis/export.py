@@ -3,11 +3,11 @@
 import csv
 from typing import IO, Any
 
-import numpy as np
+import msgspec
 
 from mpiga.settings.spreadsheet import cell
 from mpiga.store.result import Result
-from mpiga.store.sheet import Sheet, without
+from mpiga.store.sheet import Sheet
 from mpiga.table import Array
 
 
@@ -20,8 +20,8 @@ def write_csv(result: Result, file: IO[str], only: Array | None = None) -> None:
 
 
 def _cells(column: Array) -> list[Any]:
-    if column.dtype != object:
-        return (without(gaps, column) if (gaps := np.isnan(column)).any() else column).tolist()
+    if column.dtype != object:  # several times as fast as repr, and as exact
+        return msgspec.json.encode(column.tolist())[1:-1].decode().replace("null", "").split(",")
     return [
         value if value is None or type(value) is int else None if value != value else cell(value)
         for value in column.tolist()

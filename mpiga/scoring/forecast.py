@@ -17,7 +17,7 @@ from mpiga.table import byte_rows, take, widened
 
 # For each future: how far its guesses stray from the likeliest, and the weight of its designs.
 FUTURES = ((0.0, 1.3), (0.7, 1.0), (0.7, 1.0), (0.7, 1.0))
-UNSCORED = 1.0  # designs for each rank, after which a future has looked far enough
+UNSCORED = 0.7  # designs for each rank, after which a future has looked far enough
 REACH = 16  # designs asked for in one future, for each rank or each member of the population
 DISCOUNT = 0.7  # of a design's worth, for each population's worth of designs before it
 

@@ -17,7 +17,7 @@ from mpiga.table import Table
 WORTHWHILE = 0.01  # seconds a call, below which planning costs more than it gains
 MANY = 32  # designs for each rank in one generation, from which the wait at its end is slight
 STALE = 6  # plans in a row without a running guess, after which it is killed
-THINKING = 0.25  # the share of rank 0's time that planning may take
+THINKING = 0.05  # the share of rank 0's time that planning may take, for each rank; half at most
 
 
 class LookAhead:
@@ -104,7 +104,8 @@ class LookAhead:
             return True
         self._planning, self._plan = None, plan
         self._offers = sorted(plan, key=lambda key: plan[key].worth)
-        self._rested_at = dispatcher.pool.now() + self._thought * (1 / THINKING - 1)
+        share = min(0.5, THINKING * dispatcher.capacity)
+        self._rested_at = dispatcher.pool.now() + self._thought * (1 / share - 1)
         self._hand_out()
         self._drop_stale()
         return False

@@ -104,7 +104,7 @@ class Sheet:
         causes[failed] = [
             cause.decode(errors="replace") for cause in self._failures["cause"][places[failed]]
         ]
-        parents = without(block["parents"] < 0, block["parents"])
+        parents = _without(block["parents"] < 0, block["parents"])
         notes = block | {
             "id": ids,
             "failure": causes,
@@ -147,7 +147,7 @@ def _operation_name(operation: dict[str, Any]) -> str:
     return " + ".join(steps) or "copy"
 
 
-def without(gaps: Array, column: Array) -> Array:
+def _without(gaps: Array, column: Array) -> Array:
     column = column.astype(object)
     column[gaps] = None
     return column
