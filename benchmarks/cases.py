@@ -19,6 +19,7 @@ class Case(NamedTuple):
     look_ahead: bool = True
     seed: int = 1
     islands: int = 1
+    kind: str | None = None  # with no population: an algorithm with all of its defaults
 
     @property
     def call(self) -> str:
@@ -49,7 +50,7 @@ class Case(NamedTuple):
                 "look_ahead": self.look_ahead,
             },
             "genome": {"kind": "real", "length": workload.GENES, "low": -bound, "high": bound},
-            "algorithm": algorithm if self.population else {},
+            "algorithm": algorithm if self.population else {"kind": self.kind},
             "islands": {"count": self.islands} if self.islands > 1 else None,
             "stop": {"generations": self.generations},
         }

@@ -85,14 +85,14 @@ def peers(seeds: int) -> None:
 
 
 def propulate(seeds: int) -> None:
-    """Both with their default algorithms. Propulate needs NumPy 1, so it gets its own venv."""
+    """Both with their GA's defaults. Propulate needs NumPy 1, so it gets its own venv."""
     python = os.environ.get("PROPULATE_PYTHON", ".venv/propulate/bin/python")
     if not Path(python).exists():
         subprocess.check_call([sys.executable, "-m", "venv", ".venv/propulate"])
         subprocess.check_call([python, "-m", "pip", "install", "-q", "propulate", "numpy<2"])
     print("| Seed | Fitness to reach | mpiga | Propulate |\n|---|---|---|---|")
     for seed in range(1, seeds + 1):
-        case = Case(population=None, generations=40, seed=seed)
+        case = Case(population=None, generations=40, seed=seed, kind="generational")
         with ours(case) as result, tempfile.TemporaryDirectory() as folder:
             designs = concat(list(result.blocks("designs")))
             calls = result.take("calls", designs["call"])

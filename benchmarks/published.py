@@ -72,7 +72,7 @@ def royal_road(seeds: int) -> None:
 
 
 def multi_grid(seeds: int) -> None:
-    """One grid has the same algorithm, and ten times the evaluations that multi-grid used."""
+    """One grid has the default algorithm, and ten times the evaluations that multi-grid used."""
     print("| Path | Multi-grid | Optimal | Most evaluations | One grid |\n|---|---|---|---|---|")
     for name, grid, toll in (("run", 128, 0), ("curved", 64, 2)):
         settings = tomllib.loads((ROOT / f"examples/multigrid/{name}.toml").read_text())
