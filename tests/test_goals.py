@@ -137,10 +137,10 @@ def test_ranks_look_ahead_and_resuming_change_nothing(project, twin, kind, noisy
         each.edit("model.py", "float((x * x).sum())", '{"a": (x * x).sum(), "b": x.sum()}')
         return each.edit("run.toml", '"minimize"', '{ a = "minimize", b = "maximize" }')
 
-    write(twin, "evaluations = 60").run()
+    write(twin, "evaluations = 130").run()
     write(project, "evaluations = 5").run()
     write(project, "evaluations = 24").run()
-    write(project, "evaluations = 60").command(ranks=4, DELAY=0.1)
+    write(project, "evaluations = 130").command(ranks=4, DELAY=0.1)
     assert project.outcome() == twin.outcome() and project.show()["usage"]["guesses_used"]
 
 
