@@ -1,4 +1,4 @@
-"""Numbers out of a program's text, and values into it."""
+"""Values into input decks and commands."""
 
 import subprocess
 
@@ -7,64 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mpiga.fitness.calls import CallFailed
-from mpiga.fitness.outputs import Output
 from mpiga.fitness.templates import CommandTemplate, Template
 
 
-def read(tmp_path, data, **how):
-    (tmp_path / "log").write_bytes(data)
-    return Output(file="log", **how).read(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("data", "value"),
-    [
-        (b"dose 1.0D+03", 1000),
-        (b"dose = 3.78-101", 3.78e-101),
-        (b"dose:-.5E+01\r\n", -5),
-        (b"dose 1\r\n\xb5 dose (\xb5Sv) 2.5 +- 0.1\r\n", 2.5),
-        ("dose: \x1b[32m\u22121.5\x1b[0m".encode(), -1.5),
-        (b"dose [Sv/cm2] ..... 7.", 7),
-        (b"dose\n----\n  4.5  0.1\n", 4.5),
-    ],
-)
-def test_the_number_after_a_text(tmp_path, data, value):
-    assert read(tmp_path, data, after="dose") == value
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        b"dose ******* 3",
-        b"dose = NaN 3",
-        b"dose -Infinity 3",
-        b"dose\nmass 3",
-        b"mass 3",
-        b"",
-        b"dose 1.5E+",
-        b"dose 1,5",
-        b"dose NA +/- 0.02",
-        b"dose 0.15E 03",
-    ],
-)
-def test_a_missing_number_is_never_the_next_one(tmp_path, data):
-    with pytest.raises(CallFailed, match="log has no number after 'dose'"):
-        read(tmp_path, data, after="dose")
-
-
-def test_patterns_keys_last_lines_and_missing_files(tmp_path):
-    assert read(tmp_path, b"k=1 k=2d0 j=3", pattern=r"k=(\S+)") == 2
-    assert read(tmp_path, b"k 1\r\n", pattern=r"k (\d)$") == 1
-    assert read(tmp_path, b'{"a": {"b": [1, 2.5]}}', key="a.b.1") == 2.5
-    assert read(tmp_path, b"step 1\n 42 \n\n") == 42
-    with pytest.raises(CallFailed, match="did not write other"):
-        Output(file="other").read(tmp_path)
-
-
 @given(st.floats(allow_nan=False, allow_infinity=False))
-def test_a_float_keeps_every_digit_there_and_back(tmp_path_factory, value):
-    deck = Template("x = {{ x }}\n", "deck").render({"x": value})
-    assert read(tmp_path_factory.mktemp("call"), deck.encode(), after="x") == value
+def test_a_float_keeps_every_digit_there_and_back(value):
+    deck = Template(b"{{ x }}", "deck").render({"x": value})
+    assert float(deck) == value
 
 
 @given(st.lists(st.sampled_from([b"{ }", b"%", b"${HOME}", b"#{ #}", b"${#a}", b"\r\n", b"\r", b"\n", b"\xe9", b"\\", b"\x0c"])))  # fmt: skip  # noqa: E501
@@ -72,13 +21,15 @@ def test_other_bytes_come_through(pieces):
     around = b" ".join(pieces)
     text = (around + b" {{ x }} " + around).decode(errors="surrogateescape")
     assert (
-        Template(text, "deck").render({"x": 1}).encode(errors="surrogateescape")
+        Template(text.encode(errors="surrogateescape"), "deck")
+        .render({"x": 1})
+        .encode(errors="surrogateescape")
         == around + b" 1 " + around
     )
 
 
 def test_a_field_is_filled_or_fails():
-    deck = Template('{% for t in x %}{{ t | field("8.4f") }}{% endfor %}|', "deck")
+    deck = Template(b'{% for t in x %}{{ t | field("8.4f") }}{% endfor %}|', "deck")
     assert deck.render({"x": [1.5, -12.25]}) == "  1.5000-12.2500|"
     with pytest.raises(CallFailed, match=r"deck: 1234\.5000 is too wide"):
         deck.render({"x": [1234.5]})
@@ -86,5 +37,7 @@ def test_a_field_is_filled_or_fails():
 
 @given(st.text(" \t\n'\"\\$`;&|*?#~(){}aé1-", min_size=1), st.sampled_from(["", "'", '"']))
 def test_the_shell_gets_any_text_as_one_word(text, quote):
-    command = CommandTemplate(f"# don't\nprintf '[%s]' {quote}{{{{ x }}}}{quote}", "command")
+    command = CommandTemplate(
+        f"# don't\nprintf '[%s]' {quote}{{{{ x }}}}{quote}".encode(), "command"
+    )
     assert subprocess.check_output(command.shell({"x": text}), shell=True).decode() == f"[{text}]"

@@ -14,8 +14,8 @@ from support import ROOT, sphere
 from mpiga.batch.settings import Batch
 from mpiga.fitness.builtin import PROBLEMS
 from mpiga.fitness.outputs import Output
-from mpiga.fitness.read import FitnessTable, PolicyTable
-from mpiga.fitness.read_command import CommandTable
+from mpiga.fitness.read import CommandTable, FitnessTable, PolicyTable
+from mpiga.fitness.read_folders import FolderTable
 from mpiga.genomes.kinds import KINDS
 from mpiga.operators import mutation
 from mpiga.operators.read import FAMILIES
@@ -41,6 +41,7 @@ def blocks(page, language):
         FitnessTable,
         PolicyTable,
         CommandTable,
+        FolderTable,
         Output,
         AlgorithmTable,
         Stop,
@@ -52,10 +53,8 @@ def blocks(page, language):
     ],
 )
 def test_every_key_is_in_the_reference(table):
-    text = "".join(
-        (ROOT / "docs" / page).read_text()
-        for page in ("run-file.md", "simulators.md", "populations.md", "submit.md", "analysis.md")
-    )
+    pages = ("run-file", "simulators", "outputs", "templates", "populations", "submit", "analysis")
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
     assert [key for key in declared(table) if f"`{key}`" not in text] == []
 
 

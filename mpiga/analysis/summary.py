@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mpiga.fitness.command import FAILED
+from mpiga.fitness.call_folders import FAILED
 from mpiga.fitness.goal import PLAIN
-from mpiga.fitness.read_command import KEPT
+from mpiga.fitness.read_folders import KEPT
 from mpiga.genomes.expressions import Expression
 from mpiga.store.lock import read_status
 from mpiga.store.result import Design, Result

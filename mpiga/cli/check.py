@@ -11,8 +11,8 @@ from mpiga.batch.plan import plan
 from mpiga.batch.settings import read_batch
 from mpiga.engine.opening import Flags, open_run
 from mpiga.errors import BadInput, RunFailed
+from mpiga.fitness.call_folders import FAILED
 from mpiga.fitness.calls import Fitness, Job
-from mpiga.fitness.command import FAILED, Command
 from mpiga.scoring.placement import own_seat, share_out
 from mpiga.scoring.report import Report
 from mpiga.scoring.runner import make_runner
@@ -53,10 +53,11 @@ def _first_design(search: Search) -> Job:
 def _try(fitness: Fitness, job: Job, settings: Settings, folder: Path) -> float:
     """Score the design, say what came of it, and give the seconds that it took."""
     folder /= fitness.owner
-    if isinstance(fitness, Command):
+    if own := fitness.folders:
         shutil.rmtree(folder / "call", ignore_errors=True)
-        scratch = str(folder) if fitness.scratch.startswith(str(fitness.files)) else fitness.scratch
-        fitness = dataclasses.replace(fitness, keep="all", kept=folder, scratch=f"{scratch}/busy")
+        scratch = str(folder) if own.scratch.startswith(str(own.files)) else own.scratch
+        own = dataclasses.replace(own, keep="all", kept=folder, scratch=f"{scratch}/busy")
+        fitness = dataclasses.replace(fitness, folders=own)
     design = fitness.genome.designs(fitness.genome.unpack(job.genomes))[0]
     lines = [f"of the population {fitness.owner}"] * bool(settings.fitnesses[1:]) + gene_lines(
         design

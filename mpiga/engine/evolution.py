@@ -11,7 +11,6 @@ from mpiga.engine import folders, stopping
 from mpiga.engine.progress import Progress, Snapshot
 from mpiga.engine.record import Record
 from mpiga.errors import Interrupted
-from mpiga.fitness.command import Command
 from mpiga.scoring.dispatch import Dispatcher, Task, Waiting
 from mpiga.scoring.forecast import Forecaster
 from mpiga.scoring.ledger import Ledger
@@ -193,11 +192,11 @@ class Evolution:
 
     def prune(self, last: bool = False) -> None:
         record = self.record
-        for number, command in enumerate(record.settings.fitnesses):
-            if isinstance(command, Command):
+        for number, fitness in enumerate(record.settings.fitnesses):
+            if fitness.folders:
                 leaders = record.standings.by_fitness[number]
-                self.dispatcher.bars[number] = folders.bar(leaders, command.keep)
-                folders.prune(command, leaders, record, set(self._asked.tolist()), last)
+                self.dispatcher.bars[number] = folders.bar(leaders, fitness.folders.keep)
+                folders.prune(fitness.folders, leaders, record, set(self._asked.tolist()), last)
 
     def _name_slow_calls(self, now: float) -> None:
         for rank, task in self.dispatcher.running.items():

@@ -1,16 +1,16 @@
-"""Decide which of a command's call folders stay. Ranks hand in any that might."""
+"""Decide which of a fitness's call folders stay. Ranks hand in any that might."""
 
 import contextlib
 import itertools
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from mpiga.disk import remove_tree
 from mpiga.engine.leaders import Leaders
 from mpiga.engine.record import Record
-from mpiga.fitness.command import FAILED, Command
+from mpiga.fitness.call_folders import FAILED, CallFolders
 from mpiga.fitness.goal import outdone
 from mpiga.table import Table, take
 
@@ -25,10 +25,10 @@ def bar(leaders: Leaders, keep: str) -> Table | None:
 
 
 def prune(
-    command: Command, leaders: Leaders, record: Record, waiting: set[int], last: bool
+    folders: CallFolders, leaders: Leaders, record: Record, waiting: set[int], last: bool
 ) -> None:
     """`waiting` are the ledger entries that the search has asked for and not yet settled."""
-    folder, keep, goal = command.kept, command.keep, command.goal
+    folder, keep, goal = folders.kept, folders.keep, leaders.search.goal
     if keep == "none" or (keep == "all" and not last) or not folder.is_dir():
         return
     ledger, settled, best = record.ledger, record.checkpoint.rows("designs"), leaders.table
@@ -49,16 +49,16 @@ def prune(
         else:
             stays = number in wanted or (keep == "all" and number not in failed_ids)
         if not stays:
-            shutil.rmtree(path, ignore_errors=True)
+            remove_tree(path)
     judged = goal.judge(ledger.values(np.fromiter(contenders.values(), int), goal))
     rivals = take(judged, np.flatnonzero([entry in waiting for entry in contenders.values()]))
     beaten = outdone(judged, rivals) | (outdone(judged, best) if best else False)
     for path in itertools.compress(contenders, beaten):
-        shutil.rmtree(path, ignore_errors=True)
+        remove_tree(path)
     if last:
         with contextlib.suppress(OSError):
             folder.rmdir()  # if it is empty
-            if command.owner:
+            if record.graph.named:
                 folder.parent.rmdir()
 
 

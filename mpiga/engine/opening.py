@@ -2,13 +2,13 @@
 
 import math
 import os
-import shutil
 from typing import NamedTuple
 
+from mpiga.disk import remove_tree
 from mpiga.engine.progress import Progress
 from mpiga.engine.record import Record
 from mpiga.errors import BadInput, RunFailed, cannot_write
-from mpiga.fitness.read_command import SCRATCH
+from mpiga.fitness.read_folders import SCRATCH
 from mpiga.scoring.ledger import SCORED
 from mpiga.settings import edits
 from mpiga.settings.file import Given
@@ -94,7 +94,7 @@ def _has_scores(saved: Saved) -> bool:
 def begin(opening: Opening, paths: RunPaths, progress: Progress) -> Record:
     """Take over the saved run, or clear the way for a new one."""
     record = Record(opening.settings, paths)
-    shutil.rmtree(paths.folder / SCRATCH, ignore_errors=True)
+    remove_tree(paths.folder / SCRATCH)
     (paths.folder / "writing").unlink(missing_ok=True)
     if opening.saved:
         if not opening.saved.finished and not paths.journals():
@@ -117,4 +117,4 @@ def tidy(paths: RunPaths) -> None:
     for path in paths.checkpoint_files():
         path.unlink()
     for folder in (paths.folder / SCRATCH, paths.jobs):
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(folder)

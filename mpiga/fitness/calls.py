@@ -6,13 +6,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from mpiga.errors import DISK_FULL, MpigaError, cannot_write, user_traceback
-from mpiga.fitness.goal import Goal
+from mpiga.fitness.goal import Goal, outdone
 from mpiga.genomes.genome import Genome
 from mpiga.table import Array, Table, take
 
+if TYPE_CHECKING:
+    from mpiga.fitness.call_folders import CallFolders
+
+STDOUT, STDERR = "mpiga.stdout", "mpiga.stderr"  # in the folder of a command's call
 SLICE = 0.05  # seconds after which the rest of a job goes back to rank 0
 
 
@@ -58,6 +64,7 @@ class Fitness(ABC):
     goal: Goal
     vectorized: bool
     timeout: float | None = field(default=None, kw_only=True)
+    folders: "CallFolders | None" = field(default=None, kw_only=True)
     owner: str = field(default="", kw_only=True)  # the first population that has it
 
     @property
@@ -90,6 +97,19 @@ class Fitness(ABC):
             else give(self.genome.unpack(rows))
             for name, rows in context.items()
         }
+
+    def plain_names(self, job: Job) -> dict[str, Any]:
+        """One design's genes and context, as templates know them."""
+        told = self.told(job, lambda rows: self.genome.designs(rows, plain=True)[0])
+        design = told.pop("design")
+        return told | (design if self.genome.named else {"x": design})
+
+    def beaten(self, job: Job, results: dict[str, Any]) -> bool:
+        """Whether a design with these results is too poor for its folder to be kept."""
+        if job.bar is None:
+            return False
+        one_row = {name: np.array([value]) for name, value in results.items()}
+        return outdone(self.goal.judge(self.goal.values(one_row, 1)), job.bar)[0]
 
     def abandon(self, key: bytes, failed: bool) -> str:
         """Tidy up after a call that was killed, and give what it had printed."""

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mpiga.fitness.calls import CallFailed
-
-STDOUT, STDERR = "mpiga.stdout", "mpiga.stderr"
+from mpiga import options
+from mpiga.errors import BadInput
+from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
 
 # Fortran writes D for E, and drops the letter when the exponent has three digits.
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][-+]?\d+|[-+]\d{3}(?![\d.]))?"
@@ -125,6 +125,18 @@ class Output:
         except (LookupError, TypeError, ValueError):
             return ""
         return str(value)
+
+
+def read_output(table: Any, where: str) -> Output:
+    output = Output(**options.read(options.declared(Output), table, where))
+    ways = [way for way in (output.after, output.pattern, output.key) if way is not None]
+    if len(ways) > 1 or "" in ways:
+        raise BadInput(f"{where} takes one of after, pattern or key, with some text.")
+    try:
+        re.compile((output.pattern or "").encode())
+    except re.error as error:
+        raise BadInput(f"{where}.pattern is not a regular expression: {error}.") from None
+    return output
 
 
 def tail(folder: Path, files: list[str]) -> str:

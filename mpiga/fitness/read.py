@@ -15,7 +15,7 @@ from mpiga.fitness.builtin import PROBLEMS, Builtin, problem_of
 from mpiga.fitness.calls import Fitness
 from mpiga.fitness.function import Function
 from mpiga.fitness.goal import read_goal
-from mpiga.fitness.read_command import CommandTable, read_command
+from mpiga.fitness.read_folders import FolderTable, read_folders
 from mpiga.fitness.sampling import Opponents, Sampling
 from mpiga.genomes.genome import Genome
 from mpiga.genomes.read import read_genome
@@ -50,6 +50,13 @@ class PolicyTable:
     look_ahead: bool = True
 
 
+@dataclass(kw_only=True)
+class CommandTable:
+    command: str | list[str] | None = None
+    outputs: dict[str, Any] | None = None
+    fail_if: Any = None
+
+
 class Policy(NamedTuple):
     """How calls are run. It may change between starts."""
 
@@ -79,8 +86,10 @@ def read_fitness(
     table: Any, genome_table: Any, owner: str, seed: int, files: Path, library: Library
 ) -> Scoring:
     """`files` is the run's own folder, where a command's calls are made and kept."""
-    tables = (FitnessTable, PolicyTable, CommandTable)
-    own, about_calls, about_command = (options.declared(each) for each in tables)
+    own, about_calls, about_folders = map(
+        options.declared, (FitnessTable, PolicyTable, FolderTable)
+    )
+    about_command = options.declared(CommandTable) | about_folders
     given = options.read(own | about_calls | about_command, table, "fitness")
     sources = [name for name in SOURCES if given[name] is not None]
     if len(sources) != 1:
@@ -138,15 +147,18 @@ def read_fitness(
             genome, goal, given["vectorized"], code, seed, library.folder, parameters
         )
     else:
-        command = CommandTable(**{name: given[name] for name in about_command})
+        from mpiga.fitness.read_command import read_command  # Jinja is slow to import
+
         names = {"cores": policy.cores, "here": library.folder, "seed": None}
         names |= dict.fromkeys(
             ["generation"] * sampling.dynamic + ["opponent"] * bool(sampling.opponents)
         )
         for name in parameters.keys() & names.keys():
             raise BadInput(f"fitness.parameters.{name} has a name that templates already use.")
-        fitness = read_command(command, genome, goal, names | parameters, seed, files, library)
-        fitness.kept /= owner
+        inputs = FolderTable(**{name: given[name] for name in about_folders})
+        folders = read_folders(inputs, genome, names | parameters, files, library)
+        folders.kept /= owner
+        fitness = read_command(given, genome, goal, seed, folders, library)
     fitness.timeout, fitness.owner = given["timeout"], owner
     feasible = given["feasible"] and _feasible(given["feasible"], genome, library)
     unused = about_command if given["command"] is None else {}

@@ -35,8 +35,9 @@ def _words(value: Any) -> list[str]:
 class Template:
     """An input deck. A list is written as its items, with spaces between."""
 
-    def __init__(self, text: str, name: str) -> None:
-        self.name = name
+    def __init__(self, source: bytes, name: str, target: str = "") -> None:
+        self._source, self.name, self._target = source, name, target
+        text = source.decode(errors="surrogateescape")
         # Jinja rewrites line ends, so a carriage return travels as a space that the text lacks.
         self._return = next(chr(code) for code in range(0x2000, 0x200B) if chr(code) not in text)
         environment = jinja2.Environment(
@@ -49,13 +50,19 @@ class Template:
         environment.filters["field"] = field
         try:
             tree = environment.parse(text.replace("\r", self._return))
-            self._names = jinja2.meta.find_undeclared_variables(tree)
+            self.names = jinja2.meta.find_undeclared_variables(tree)
             self._template = environment.from_string(tree)
         except jinja2.TemplateSyntaxError as error:
             raise BadInput(f"{name}, line {error.lineno}: {error.message}") from None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._source, self.name, self._target)
+
+    def filled(self, names: Mapping[str, Any]) -> bytes:
+        return self.render(names).encode(errors="surrogateescape")
+
     def check(self, known: list[str]) -> None:
-        for name in sorted(self._names.difference(known)):
+        for name in sorted(self.names.difference(known)):
             raise BadInput(
                 f"{self.name} uses {name}, which is not defined. {suggestion(name, known)}"
             )

@@ -10,8 +10,8 @@ from msgspec import Meta
 
 from mpiga import options
 from mpiga.errors import BadInput
-from mpiga.fitness.read import SOURCES, PolicyTable
-from mpiga.fitness.read_command import CommandTable
+from mpiga.fitness.read import SOURCES, CommandTable, PolicyTable
+from mpiga.fitness.read_folders import FolderTable
 from mpiga.options import Count, Method, Options
 from mpiga.strategies.read import AlgorithmTable
 
@@ -97,6 +97,7 @@ def overridden(run: Options, own: Options) -> Options:
     unsuited = {"weights"} if "goal" in new_fitness else set()
     if sources := (new_fitness.keys() & SOURCES) - fitness.keys():
         unsuited |= {*SOURCES, *options.declared(CommandTable), "vectorized", "parameters"}
+        unsuited |= options.declared(FolderTable).keys()
         unsuited |= {"goal", "limits", "weights"} if "builtin" in sources else set()
     fitness = merged({k: v for k, v in fitness.items() if k not in unsuited}, new_fitness)
     if (kind := new_algorithm.get("kind", algorithm.get("kind"))) != algorithm.get("kind"):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mpiga.fitness.command import FAILED
-from mpiga.fitness.read_command import KEPT
+from mpiga.fitness.call_folders import FAILED
+from mpiga.fitness.read_folders import KEPT
 from mpiga.operators.breeding import ORIGINS
 from mpiga.store.view import View
 from mpiga.table import Array, Table, column_blocks, concat, objects, size, under

@@ -1,0 +1,102 @@
+"""The fresh folder that a call runs in: filling it with inputs, and keeping or removing it."""
+
+import contextlib
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mpiga.disk import raise_if_full, remove_tree
+from mpiga.errors import DISK_FULL, RunFailed, cannot_write
+from mpiga.fitness.calls import CallFailed
+
+if TYPE_CHECKING:
+    from mpiga.fitness.templates import Template
+
+FAILED = "failed-"  # starts the name of a failed call's folder
+
+
+@dataclass
+class CallFolders:
+    """Makes a folder for each call of one fitness, named by the design's key."""
+
+    templates: dict[str, "Template"]  # by the file that each writes
+    links: dict[str, Path]
+    copies: dict[str, Path]
+    keep: str
+    names: dict[str, Any]  # that templates know beside the genes; each call fills in some
+    scratch: str  # this job's own; variables in it are each node's
+    files: Path  # the run's folder
+    kept: Path
+
+    def path(self, key: bytes) -> Path:
+        scratch = os.path.expanduser(os.path.expandvars(self.scratch))
+        unset = re.search(r"\$\{?\w+", scratch)
+        if unset and key and not scratch.startswith(str(self.files)):
+            raise RunFailed(f"fitness.scratch uses {unset[0]}, which is not set on this node.")
+        return self.names["here"] / scratch / key.hex()
+
+    def prepare(self, key: bytes, names: dict[str, Any], results: Iterable[str] = ()) -> Path:
+        """Make a call's folder. Copied files that match `results` are old, and are left out."""
+        folder = self.path(key)
+        try:
+            remove_tree(folder)
+            folder.mkdir(parents=True)
+            self._copy_inputs(folder)
+            for old in [path for pattern in results for path in _matching(folder, pattern)]:
+                old.unlink()
+            for target, source in self.links.items():
+                _placed(folder / target).symlink_to(source)
+            for target, template in self.templates.items():
+                deck = _placed(folder / target)
+                deck.unlink(missing_ok=True)
+                deck.write_bytes(template.filled(names))
+                runs = os.access(self.names["here"] / template.name, os.X_OK)
+                deck.chmod(0o755 if runs else 0o644)
+        except OSError as error:
+            remove_tree(folder)
+            raise_if_full(folder.parent)
+            if error.errno in DISK_FULL:
+                raise CallFailed(f"its inputs cannot be written: {error.strerror}") from None
+            raise cannot_write(folder, error) from None
+        return folder
+
+    def _copy_inputs(self, folder: Path) -> None:
+        """A copy is the call's own, so it may be written even if its source is protected."""
+        for target, source in self.copies.items():
+            copy = _placed(folder / target)
+            if source.is_dir():
+                shutil.copytree(source, copy, ignore_dangling_symlinks=True, dirs_exist_ok=True)
+            else:
+                shutil.copy(source, copy)
+            for path in (copy, *copy.rglob("*")):
+                path.chmod(path.stat().st_mode | 0o200)
+
+    def settle(self, key: bytes, keep: bool, failed: bool = False) -> None:
+        """Move the folder beside the run, where rank 0 prunes what it does not keep, or drop it."""
+        folder = self.path(key)
+        if keep and self.keep != "none" and folder.exists():
+            target = self.kept / (FAILED * failed + folder.name)
+            try:
+                self.kept.mkdir(parents=True, exist_ok=True)
+                remove_tree(target)
+                shutil.move(folder, target)
+            except OSError as error:
+                raise cannot_write(target, error) from None
+        remove_tree(folder)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):  # the last rank on the node finds it empty
+            self.path(b"").rmdir()
+
+
+def _placed(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _matching(folder: Path, pattern: str) -> set[Path]:
+    return {path for path in (folder / pattern, *folder.glob(pattern)) if path.is_file()}
