@@ -1,6 +1,6 @@
 """Test problems on bits and tours, made to show where a GA does well and where it is misled."""
 
-import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,11 +9,10 @@ from msgspec import Meta
 
 from mpiga.errors import BadInput
 from mpiga.fitness.problem import Problem
+from mpiga.fitness.tsplib import MOST_CITIES, Cities, euclidean, read_tsplib
 from mpiga.genomes.kinds import Length
 from mpiga.streams import stream
 from mpiga.table import Array
-
-MOST_CITIES = 5000
 
 
 def royal_road(*, levels: Annotated[int, Meta(ge=1, le=4)] = 1) -> Problem:
@@ -59,38 +58,22 @@ def travelling_salesman(
     *, file: str | None = None, cities: Annotated[int, Meta(ge=3, le=MOST_CITIES)] = 30
 ) -> Problem:
     """The length of a round trip through the cities of a TSPLIB `file`, or else random ones."""
-    places = (
-        _read_tsplib(Path(file)) if file else stream("cities", cities).random((cities, 2)) * 1000
-    )
-    count, (east, north) = len(places), places.T
-    legs = np.floor(
-        np.hypot(east[:, None] - east, north[:, None] - north) + 0.5
-    )  # as TSPLIB rounds
+    distances, places = read_tsplib(Path(file)) if file else _random_cities(cities)
+    count = len(distances)
 
     def score(tours: Array) -> Array:
-        return legs.take(tours.astype(np.int32) * count + np.roll(tours, 1, axis=1)).sum(axis=1)
+        legs = np.roll(tours, 1, axis=1).astype(np.int32) * count + tours
+        return distances.take(legs).sum(axis=1)
 
-    def draw(tour: Array, axes: Any) -> None:
-        axes.plot(*places[np.r_[tour, tour[0]]].T, marker="." if count < 100 else "", linewidth=1)
-        axes.set_aspect("equal")
-
+    draw = None if places is None else partial(_draw_tour, places)
     return Problem({"kind": "permutation", "length": count}, "minimize", score, draw=draw)
 
 
-def _read_tsplib(path: Path) -> Array:
-    text = path.read_text(errors="replace").upper() if path.is_file() else ""
-    head, _, body = text.partition("NODE_COORD_SECTION")
-    said = f"fitness.builtin.file names {path.name}"
-    if not (body and re.search(r"EDGE_WEIGHT_TYPE\s*:\s*EUC_2D", head)):
-        raise BadInput(f"{said}, which is not a TSPLIB file of type EUC_2D.")
-    try:
-        lines = re.split(r"EOF|\w+_SECTION", body)[0].strip(": \r\n").splitlines()
-        places = np.loadtxt(lines or ["none"], usecols=(1, 2), ndmin=2)
-    except ValueError as error:
-        raise BadInput(f"{said}, whose cities cannot be read: {error}") from None
-    stated = re.search(r"DIMENSION\s*:\s*(\d+)", head)
-    if stated and int(stated[1]) != len(places):
-        raise BadInput(f"{said}, which has {len(places)} of its {stated[1]} cities.")
-    if not 3 <= len(places) <= MOST_CITIES:
-        raise BadInput(f"{said}, which must have from 3 to {MOST_CITIES:,} cities.")
-    return places
+def _random_cities(count: int) -> Cities:
+    places = stream("cities", count).random((count, 2)) * 1000
+    return Cities(euclidean(places), places)
+
+
+def _draw_tour(places: Array, tour: Array, axes: Any) -> None:
+    axes.plot(*places[np.r_[tour, tour[0]]].T, marker="." if len(tour) < 100 else "", linewidth=1)
+    axes.set_aspect("equal")
