@@ -39,7 +39,7 @@ def compare(sweep: Sweep) -> dict[str, Any]:
 
     def cost(run: Outcome) -> float:
         if reference is not None:
-            return -hypervolume(run.objectives, reference) if len(run.objectives) else 0.0
+            return -hypervolume(run.objectives, reference)
         return run.objectives.min(initial=np.inf)
 
     costs = np.array([[cost(run) for run in own] for own in outcomes])

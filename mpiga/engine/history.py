@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mpiga.fitness.goal import Goal
-from mpiga.operators.pareto import beyond, hypervolume
+from mpiga.operators.pareto import beyond, hypervolume, worst_unpenalised
 from mpiga.table import Array, Table
 
 
@@ -18,6 +18,7 @@ class History:
         self.barren = 0  # generations since a new design was scored
         self.reference: Array | None = None  # of the hypervolume, as objectives
         self._best = (math.inf, math.inf)
+        self._ideal = np.full(len(goal.signs), np.inf)  # each goal's best within the limits
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -29,14 +30,16 @@ class History:
         fitness = self.goal.fitness(objectives)
         line = counts | {
             "best": fitness[leader].tolist(),
-            "mean": (fitness / len(fitness)).sum(axis=0).tolist(),  # a plain sum could overflow
+            "mean": _mean(fitness, np.isfinite(violation)).tolist(),
             "violation": violation[leader].item(),
         }
         if self.goal.several:
             line["hypervolume"] = 0.0
             if len(within := objectives[violation == 0]):
+                if self._had_only_penalties(within):
+                    self._forget_volumes()
                 if self.reference is None:
-                    self.reference = beyond(objectives)
+                    self.reference = self._reference(objectives[np.isfinite(violation)], within)
                 line["best"] = (within.min(axis=0) * self.goal.signs + 0.0).tolist()
                 line["hypervolume"] = hypervolume(within, self.reference)
         self._append(line)
@@ -54,12 +57,51 @@ class History:
         names = self.lines[0] if self.lines else ()
         return {name: np.array([line[name] for line in self.lines]) for name in names}
 
+    def _reference(self, scored: Array, within: Array) -> Array:
+        """Just beyond the designs within the limits, or at a goal's own limit if that is near."""
+        reference, limits = beyond(within), _limits(self.goal)
+        near = np.maximum(reference, worst_unpenalised(scored)) > limits
+        return np.where(near & (within.max(axis=0) < limits), limits, reference)
+
+    def _had_only_penalties(self, within: Array) -> bool:
+        """Whether these designs show that on some goal all earlier ones had a penalty."""
+        if self.reference is None or not np.isfinite([self._ideal, self.reference]).all():
+            return False
+        worst = worst_unpenalised(np.vstack((within, self._ideal, self.reference)))
+        return bool((worst < self._ideal).any())
+
+    def _forget_volumes(self) -> None:
+        """Drop the reference. No earlier design lies inside the next one."""
+        lines, self.lines = self.lines, []
+        self.reference, self._best = None, (math.inf, math.inf)
+        for line in lines:
+            self._append(line | {"hypervolume": 0.0})
+
     def _append(self, line: dict[str, Any]) -> None:
         measure = -line["hypervolume"] if self.goal.several else line["best"] * self.goal.signs[0]
         standing = line["violation"], measure
         if math.isfinite(line["violation"]):  # or no final population has begun
             self.stalled = 0 if standing < self._best else self.stalled + 1
             self._best = min(self._best, standing)
+        if self.goal.several and not line["violation"]:
+            self._ideal = np.minimum(self._ideal, self.goal.signs * line["best"])
         same = self.lines and line["evaluations"] == self.lines[-1]["evaluations"]
         self.barren = self.barren + 1 if same else 0
         self.lines.append(line)
+
+
+def _mean(fitness: Array, scored: Array) -> Array:
+    """Of the scored designs, and finite however large they are. NaN if there is none."""
+    if not scored.any():
+        return np.full(fitness.shape[1:], np.nan)
+    with np.errstate(over="ignore"):
+        return np.nan_to_num((fitness[scored] / scored.sum()).sum(axis=0))
+
+
+def _limits(goal: Goal) -> Array:
+    """The worst objective that each goal's own limit allows."""
+    bounds = [
+        (sign, goal.limits.get(name, {}).get("max" if sign > 0 else "min"))
+        for name, sign in zip(goal.names, goal.signs, strict=True)
+    ]
+    return np.array([np.inf if bound is None else sign * bound for sign, bound in bounds])

@@ -4,6 +4,9 @@ import numpy as np
 
 from mpiga.table import Array, Table
 
+LARGEST = np.finfo(float).max
+PENALTY_LEAP = 1000  # times the size of the better values, from which a value is a penalty
+
 
 def fronts(population: Table) -> Array:
     """Each design's level under constrained domination, 0 for the best.
@@ -65,15 +68,41 @@ def crowding(objectives: Array) -> tuple[Array, Array]:
 
 
 def hypervolume(objectives: Array, reference: Array) -> float:
-    """The volume that the designs dominate. Above four goals it is a repeatable estimate."""
+    """The finite volume that the designs dominate. Above four goals it is a repeatable estimate."""
     import moocore
 
+    inside = objectives[(objectives < reference).all(axis=1)]
+    if not len(inside):
+        return 0.0
     if objectives.shape[1] <= 4:
-        return float(moocore.hypervolume(objectives, ref=reference))
-    return float(moocore.hv_approx(objectives, ref=reference, nsamples=4096, method="DZ2019-HW"))
+        volume = moocore.hypervolume(inside, ref=reference)
+    else:
+        volume = moocore.hv_approx(inside, ref=reference, nsamples=4096, method="DZ2019-HW")
+    return float(np.nan_to_num(volume, nan=LARGEST))
 
 
 def beyond(objectives: Array) -> Array:
-    """A point that is worse than every design on each goal, by a tenth of its range."""
-    worst, best = objectives.max(axis=0), objectives.min(axis=0)
-    return worst + np.where(worst > best, worst / 10 - best / 10, np.maximum(abs(worst) / 10, 1))
+    """A finite point that is worse on each goal than all but penalties, by a tenth of its range."""
+    worst, best = worst_unpenalised(objectives), objectives.min(axis=0)
+    margin = np.where(worst > best, worst / 10 - best / 10, np.maximum(abs(worst) / 10, 1))
+    with np.errstate(over="ignore"):
+        return np.minimum(worst + margin, LARGEST)
+
+
+def worst_unpenalised(objectives: Array) -> Array:
+    """Each goal's worst value that is no penalty, however many of the designs have one.
+
+    Penalties lie above a leap in size that is `PENALTY_LEAP` times their own spread.
+    """
+    return np.array([_below_penalties(np.unique(values)) for values in objectives.T])
+
+
+def _below_penalties(ordered: Array) -> float:
+    sizes = np.maximum.accumulate(abs(ordered))
+    # A goal may well come near to 0, and exactly 0 says nothing at all about its unit.
+    sizes = np.where(sizes > 0, np.maximum(sizes, 10), 1e9)
+    leaps, worst = ordered[1:] / sizes[:-1], ordered[-1]
+    for row in np.flatnonzero(leaps > PENALTY_LEAP)[::-1]:
+        if leaps[row] / PENALTY_LEAP > worst / ordered[row + 1]:
+            worst = ordered[row]
+    return float(worst)

@@ -12,7 +12,10 @@ from matplotlib.figure import Figure
 
 from mpiga.analysis import summary
 from mpiga.analysis.report import measures, plots
+from mpiga.operators.pareto import worst_unpenalised
 from mpiga.store.result import Result
+from mpiga.table import Array
+from mpiga.words import counted
 
 Draw = Callable[[Any, Any], object]
 MONTAGE = 25
@@ -33,10 +36,7 @@ def all_plots(result: Result, draw: Draw | None) -> Iterator[Plot]:
         figure = plots.montage({"": result.best.genome}, draw, 3.3)
         yield Plot("Result", "best-design", "The best design", figure, wide=False)
     if result.front:
-        figure = plots.front(result, np.array([design.fitness for design in result.front]))
-        yield Plot(
-            "Result", "front", "The last population's front", figure, len(result.goal.signs) > 2
-        )
+        yield from _front(result, np.array([design.fitness for design in result.front]))
     if samples:
         seconds = calls.closed_at(history["generation"])
         unit, name = plots.time_unit(seconds[-1])
@@ -68,6 +68,18 @@ def all_plots(result: Result, draw: Draw | None) -> Iterator[Plot]:
         figure, (axes,) = plots.panels(1, 1, 1.6 + min(2.4, calls.table["rank"].max() / 10))
         plots.timeline(calls, axes, span)
         yield Plot("Ranks", "timeline", "White is idle. The time between jobs is left out.", figure)
+
+
+def _front(result: Result, points: Array) -> Iterator[Plot]:
+    """Plot the front without its penalties, beside which nothing else could be seen."""
+    objectives = points * result.goal.signs
+    shown = ((objectives <= worst_unpenalised(objectives)) & (abs(points) < plots.HUGE)).all(axis=1)
+    caption = "The last population's front"
+    if not shown.all():
+        caption += f", without {counted(int((~shown).sum()), 'design')} with a penalty"
+    if shown.any():
+        figure = plots.front(result, points[shown])
+        yield Plot("Result", "front", caption, figure, len(result.goal.signs) > 2)
 
 
 def _montages(result: Result, draw: Draw, latest: int) -> Iterator[Plot]:
