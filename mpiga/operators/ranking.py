@@ -44,7 +44,9 @@ def merits(population: Table) -> Array:
     worst design keeps a small chance. Designs outside the limits weigh less than all within.
     """
     merit, violation = -population["objectives"][:, 0], population["violation"]
-    if not (scored := np.isfinite(violation)).all():  # failed children, in a contest of survival
+    if not (scored := np.isfinite(violation)).any():
+        return np.ones(len(merit))
+    if not scored.all():  # failed children, in a contest of survival
         weights = np.zeros(len(merit))
         weights[scored] = merits(
             {"objectives": -merit[scored, None], "violation": violation[scored]}

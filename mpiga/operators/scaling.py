@@ -40,6 +40,8 @@ def niche_counts(genomes: Array, genome: Genome, radius: float) -> Array:
 def surprises(population: dict[str, Array], genome: Genome) -> Array:
     """How far each fitness is from that of the three nearest other designs, from 0 to 1."""
     fitness, estimates = population["objectives"][:, 0], list[Any]()
+    scored = np.isfinite(fitness)
+    fitness = np.where(scored, fitness, max(fitness[scored], default=0))  # a failure is the worst
     fitness = fitness / (abs(fitness).max() or 1)
     known = fitness[landmarks(len(fitness))]
     for block in blocks_of_distances(genome, population["genome"]):

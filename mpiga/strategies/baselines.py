@@ -21,7 +21,7 @@ class RandomSearch(Strategy):
         scored = yield self.breeder.first_generation(
             self.population, population["genome"][:0], generation
         )
-        return self.repaired(scored, generation) or population
+        return self.repaired(scored, generation)
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,12 @@ class SimulatedAnnealing(HillClimbing):
 
     def survivors(self, offspring: Offspring, generation: int) -> Table:
         old, new = offspring.population, offspring.children
-        level = new["violation"] == old["violation"]
-        worse_by = np.where(level, new["objectives"][:, 0] - old["objectives"][:, 0], 0)
+        level = (new["violation"] == old["violation"]) & np.isfinite(new["violation"])
+        worse_by = np.zeros(len(level))
+        with np.errstate(over="ignore"):
+            worse_by[level] = new["objectives"][level, 0] - old["objectives"][level, 0]
+            total = np.nan_to_num(old.get("worse_total", 0) + np.maximum(worse_by, 0))
         steps = old.get("worse_steps", 0) + (worse_by > 0)
-        total = old.get("worse_total", 0) + np.maximum(worse_by, 0)
         heat = (self.temperature or total / np.maximum(steps, 1)) * self.cooling**generation
         allowed = heat * stream(self.breeder.seed, generation, "anneal").exponential(
             size=len(level)

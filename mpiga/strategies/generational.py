@@ -58,7 +58,7 @@ class Generational(Strategy):
             litters = [take(children, slots) for children in litters]
         rescore = self.rescore and self.refinement.elite_crossover
         offspring = yield from self.refined(population, litters, generation, rescore)
-        return self._filled(offspring.children, generation, slots) or population
+        return self._filled(offspring.children, generation, slots)
 
     def _to_score(self, always: Array, generation: int) -> Array | None:
         """Pre-calculation scores only what a tournament will include. None stands for all."""

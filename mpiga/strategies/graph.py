@@ -67,7 +67,7 @@ class Graph:
             if not arrivals:
                 return strategy.start(own.search.start)
             return seeded(strategy, own.search.start, concat([moved for _, moved in arrivals]))
-        if not parents[number]:  # all of its designs failed, though its fitness works for others
+        if not parents[number]:  # all of its designs have failed so far, so it draws new ones
             none = np.empty((0, own.search.genome.length))
             return seeded(
                 strategy, none, strategy.breeder.first_generation(strategy.population, none, age)

@@ -50,6 +50,8 @@ class Messy(Strategy):
 
     def step(self, population: Table, generation: int) -> Asking:
         stage, length = self._stage(generation)
+        if "place" not in population:  # it began in the middle of an era, with whole designs
+            stage, length = RANDOM, length or self.order
         template = best_row(population) if stage == RANDOM else 0
         rng = stream(self.breeder.seed, generation, "messy")
         values, place, parents = self._strings(population, template, stage, length, rng)

@@ -69,7 +69,10 @@ class Strategy(ABC):
         return self.repaired(scored, 0)
 
     def advance(self, population: Table, generation: int) -> Asking:
-        return self.step(self.breeder.equipped(population, generation), generation)
+        """A later generation. If it leaves no scored design, the population stays as it was."""
+        population = self.breeder.equipped(population, generation)
+        survivors = yield from self.step(population, generation)
+        return survivors if survivors and np.isfinite(survivors["violation"]).any() else population
 
     @abstractmethod
     def step(self, population: Table, generation: int) -> Asking:
