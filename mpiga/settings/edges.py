@@ -21,6 +21,7 @@ from mpiga.settings.populations import TOPOLOGIES
 from mpiga.strategies.graph import Graph, Population
 from mpiga.strategies.migration import Edge
 from mpiga.strategies.search import Search
+from mpiga.strategies.sizes import check_total_size
 from mpiga.streams import stream
 from mpiga.table import Array
 from mpiga.usercode.library import Library, guarded
@@ -87,6 +88,7 @@ def read_graph(
     searches: dict[str, Search], tables: dict[str, Options], links: list[Link], library: Library
 ) -> Graph:
     """It fills in the defaults of each link's table."""
+    check_total_size(searches.values())
     earlier = {
         name: {s for link in waits(name, links) for s in link.table["source"]} for name in tables
     }

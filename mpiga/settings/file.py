@@ -10,6 +10,9 @@ from mpiga import options
 from mpiga.errors import BadInput
 from mpiga.options import Options
 
+DEEPEST = 64  # tables and lists inside each other
+_TOO_DEEP = f"tables or lists are nested over {DEEPEST} deep, or hold themselves. Flatten them."
+
 
 class Given(NamedTuple):
     name: str  # for messages
@@ -23,15 +26,16 @@ class Given(NamedTuple):
 
 def read_given(source: str | os.PathLike[str] | Mapping[str, Any]) -> Given:
     if isinstance(source, Mapping):
-        given = Given("settings", as_written(source), Path.cwd(), Path.cwd() / "run.h5")
+        given = Given("settings", dict(source), Path.cwd(), Path.cwd() / "run.h5")
     else:
         path = Path(os.path.abspath(source))
         given = Given(
             str(source), _read_toml(Path(source)), path.parent, path.with_suffix(".h5").resolve()
         )
-    if "output" not in given.table:
-        return given
     try:
+        given = given._replace(table=as_written(given.table))
+        if "output" not in given.table:
+            return given
         output = options.convert(given.table["output"], str, "output")
     except BadInput as error:
         raise given.refusal(error) from None
@@ -49,14 +53,19 @@ def _read_toml(path: Path) -> Options:
         raise BadInput(f"{path} is not UTF-8 text. Save it with that encoding.") from None
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise BadInput(f"{path}: {_TOO_DEEP}") from None
 
 
-def as_written(value: Any) -> Any:
+def as_written(value: Any, depth: int = 0) -> Any:
     """A copy in which arrays, tuples and paths are what a run file would have held."""
+    if depth > DEEPEST:
+        raise BadInput(_TOO_DEEP)
     if isinstance(value, Mapping):
-        return {str(name): as_written(item) for name, item in value.items() if item is not None}
+        items = ((str(name), item) for name, item in value.items() if item is not None)
+        return {name: as_written(item, depth + 1) for name, item in items}
     if isinstance(value, list | tuple | range):
-        return [as_written(item) for item in value]
+        return [as_written(item, depth + 1) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return as_written(value.tolist()) if hasattr(value, "tolist") else value
+    return as_written(value.tolist(), depth + 1) if hasattr(value, "tolist") else value

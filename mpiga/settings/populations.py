@@ -18,6 +18,7 @@ from mpiga.strategies.read import AlgorithmTable
 MOST_POPULATIONS = 256
 SECTIONS = ("fitness", "genome", "algorithm")
 _WHOLE = ("goal", "limits", "weights", "outputs")  # tables that are replaced, and not merged
+_VERBATIM = ("parameters", "populations")  # tables in which an empty one is a value
 
 
 @dataclass(kw_only=True)
@@ -111,8 +112,12 @@ def overridden(run: Options, own: Options) -> Options:
     }
 
 
-def merged(shared: Any, own: Any) -> Any:
-    """Key by key, unless `own` names another kind."""
+def merged(shared: Any, own: Any, verbatim: bool = False) -> Any:
+    """Merge key by key, unless `own` names another kind.
+
+    An empty table unsets its key, except where it is a value: as `local_search`, which it turns
+    on, and in a `verbatim` table, unless it takes the place of another value there.
+    """
     if isinstance(shared, str) and isinstance(own, dict) and "by" not in own:
         shared = {"kind": shared}
     if not (isinstance(shared, dict) and isinstance(own, dict)):
@@ -121,5 +126,14 @@ def merged(shared: Any, own: Any) -> Any:
         "genes" in own and "kind" in shared
     ):
         return own
-    changed = {k: v if k in _WHOLE else merged(shared.get(k), v) for k, v in own.items()}
-    return {key: value for key, value in (shared | changed).items() if value != {}}
+    table = shared.copy()
+    for key, value in own.items():
+        inner = verbatim or key in _VERBATIM
+        table[key] = value if key in _WHOLE else merged(shared.get(key), value, inner)
+    return {
+        key: value
+        for key, value in table.items()
+        if value != {}
+        or key == "local_search"
+        or (verbatim and isinstance(shared.get(key, {}), dict))
+    }

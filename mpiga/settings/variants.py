@@ -1,23 +1,27 @@
 """Other runs that a run file stands for: those of its `[sweep]`, and a random sample."""
 
+import contextlib
 import itertools
 import json
 import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 from xxhash import xxh3_64_hexdigest
 
 from mpiga import options
-from mpiga.errors import BadInput
+from mpiga.errors import BadInput, MpigaError
 from mpiga.options import Options
-from mpiga.settings.file import Given
+from mpiga.settings.file import DEEPEST, Given
 from mpiga.settings.populations import SECTIONS, merged, overridden, own_tables
 from mpiga.settings.read import read_settings
+from mpiga.store.paths import RunPaths
+from mpiga.store.saved import Saved
 
 MOST_RUNS = 10_000
 _VARIABLE = (*SECTIONS, "islands", "populations", "edges", "stop")
@@ -36,14 +40,15 @@ class Sweep(NamedTuple):
     target: float | None
 
 
-def read_sweep(given: Given) -> Sweep:
+def read_sweep(given: Given, fresh: bool = False) -> Sweep:
+    """The runs of each setting. If it is `fresh`, those that are saved have no say in them."""
     try:
-        return _read(given)
+        return _read(given, fresh)
     except BadInput as error:
         raise given.refusal(error) from None
 
 
-def _read(given: Given) -> Sweep:
+def _read(given: Given, fresh: bool) -> Sweep:
     table = options.read(options.declared(SweepTable), given.table.get("sweep", {}), "sweep")
     axes, named = dict(_axes(table["grid"] or {}, ())), table["settings"] or {}
     if not (axes or named):
@@ -60,7 +65,7 @@ def _read(given: Given) -> Sweep:
                 for path, value in point
             ),
             reduce(
-                merged,
+                partial(merged, verbatim=True),
                 (reduce(lambda own, key: {key: own}, path[::-1], value) for path, value in point),
             ),
         )
@@ -76,6 +81,8 @@ def _read(given: Given) -> Sweep:
             given.output.with_suffix(".sweep") / f"{words}-{xxh3_64_hexdigest(label.encode())[:6]}"
         )
         own = _changed(given.table, change)
+        older = None if fresh else _older_table(folder)
+        own = _without_dropped(own, older) if older else own | {"sweep": {}}
         runs[label] = [
             Given(
                 f"{given.name}, with {label}",
@@ -92,6 +99,8 @@ def _read(given: Given) -> Sweep:
 def _axes(table: Options, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
     for key, value in table.items():
         place = (*path, *key.split("."))
+        if len(place) > DEEPEST:
+            raise BadInput(f"sweep.grid has a key of over {DEEPEST} parts. Shorten it.")
         if isinstance(value, dict):
             yield from _axes(value, place)
         elif isinstance(value, list) and value:
@@ -113,10 +122,34 @@ def _changed(run: Options, change: Options) -> Options:
         tables = ", ".join(_VARIABLE)
         raise BadInput(f"sweep changes {key}, but a key must begin with its table: {tables}.")
     run = {key: value for key, value in run.items() if key not in ("sweep", "batch", "output")}
-    rest = {
-        key: merged(run.get(key), value) for key, value in change.items() if key not in SECTIONS
-    }
+    changed = merged(run, {key: change[key] for key in change.keys() - SECTIONS})
+    rest = {key: changed.get(key) for key in change if key not in SECTIONS}
     return run | rest | overridden(run, change)
+
+
+def _older_table(folder: Path) -> Options | None:
+    """A setting's saved table, if a release that dropped empty tables began its runs.
+
+    Later releases mark their runs with an empty `sweep`.
+    """
+    for path in sorted(folder.glob("seed-*.h5")):
+        if not re.fullmatch(r"seed--?\d+", path.stem):  # it was moved aside
+            continue
+        with contextlib.suppress(MpigaError):  # opening the run will report the damage
+            written = Saved(RunPaths(path)).state["written"]
+            return None if "sweep" in written else written
+    return None
+
+
+def _without_dropped(table: Any, older: Any) -> Any:
+    """Leave out the empty tables that `older` lost, so that all seeds have the same search."""
+    if not (isinstance(table, dict) and isinstance(older, dict)):
+        return table
+    return {
+        key: _without_dropped(value, older.get(key))
+        for key, value in table.items()
+        if value != {} or key in older
+    }
 
 
 def check_has_landscape(fitness: Options) -> None:

@@ -24,6 +24,7 @@ from mpiga.strategies.nsga3 import Nsga3
 from mpiga.strategies.paes import Paes
 from mpiga.strategies.schedules import read_scheduled
 from mpiga.strategies.screened import Screened
+from mpiga.strategies.sizes import MOST_DESIGNS, check_size, count_games
 from mpiga.strategies.steady import SteadyState
 from mpiga.strategies.strategy import Refinement, Strategy
 from mpiga.usercode.library import Library
@@ -43,8 +44,6 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "hill-climbing": HillClimbing,
     "simulated-annealing": SimulatedAnnealing,
 }
-MOST_DESIGNS = 10_000_000
-MOST_GENES_IN_A_POPULATION = 1_000_000_000
 
 
 @dataclass(kw_only=True)
@@ -99,14 +98,11 @@ def _read(
     population = options.convert(
         table.get("population", general["population"]), Count, "algorithm.population"
     )
-    _check_size("population", population, genome)
-    if opponents := scoring.sampling.opponents:
-        games = population * (population if opponents == "all" else int(opponents))
-        if games > MOST_DESIGNS:
-            raise BadInput(
-                f"fitness.opponents gives {games:,} games at a time, but the limit is "
-                f"{MOST_DESIGNS:,}."
-            )
+    check_size("population", population, genome)
+    if (games := count_games(population, scoring.sampling)) > MOST_DESIGNS:
+        raise BadInput(
+            f"fitness.opponents gives {games:,} games at a time, but the limit is {MOST_DESIGNS:,}."
+        )
     hints = {"population": population, "grid": table.get("grid"), "genes": genome.length}
     hints["tuned"] = tuned_defaults(genome, population if "population" in table else None)
     defaults, own = general | make.defaults(general | hints), options.declared(make)
@@ -159,13 +155,6 @@ def _read_local_search(
     return near, local | {"mutation": [each["mutation"] for each in tables]}
 
 
-def _check_size(key: str, designs: int, genome: Genome) -> None:
-    if designs > (limit := min(MOST_DESIGNS, MOST_GENES_IN_A_POPULATION // genome.length)):
-        raise BadInput(
-            f"algorithm.{key} gives {designs:,} designs at a time, but the limit is {limit:,}."
-        )
-
-
 def _check(given: Options, breeder: Breeder, refinement: Refinement, several_goals: bool) -> None:
     """Refuse what makes no sense together."""
     children = given.get("children") or given["population"]
@@ -175,7 +164,7 @@ def _check(given: Options, breeder: Breeder, refinement: Refinement, several_goa
         ("brood", refinement.brood),
         ("local_search", refinement.tries),
     ):
-        _check_size(key if key in given else "population", children * factor, breeder.genome)
+        check_size(key if key in given else "population", children * factor, breeder.genome)
     if breeder.mating and not any(way.crossover for way in breeder.operations):
         raise BadInput("algorithm.mating needs an operation with a crossover.")
     if not STRATEGIES[given["kind"]].breeds and (
