@@ -65,12 +65,18 @@ def test_an_ordinary_reference_is_a_tenth_beyond_the_worst():
         ({"a": {"max": 20}}, [20, -1]),
         ({"b": {"min": -0.5}}, [11, -0.5]),
         ({"a": {"max": 10}}, [11, -1]),
-        ({"a": {"max": 1000}}, [990, -111]),
+        ({"a": {"max": 1000}}, [990, -221]),
     ],
 )
 def test_the_reference_heeds_the_limits(limits, reference):
-    designs = [[0, 0], [10, 10], [900, -100], [1e20, -1e20]]
+    designs = [[0, 0], [10, 10], [900, -200], [1e20, -1e20]]
     assert history_of(designs, limits=limits).stored_reference == pytest.approx(reference)
+
+
+def test_designs_outside_the_limits_count_only_if_they_are_near():
+    designs = [[0, 0, 0], [1, 1, 0], [3, -4, 9], [500, -500, 9]]
+    history = history_of(designs, limits={"stress": {"max": 1}})
+    assert history.stored_reference == pytest.approx([3.3, -4.5])
 
 
 @pytest.mark.parametrize("penalty", [1e6, 1e20, LARGEST])

@@ -9,6 +9,8 @@ from mpiga.fitness.goal import Goal
 from mpiga.operators.pareto import beyond, hypervolume, worst_unpenalised
 from mpiga.table import Array, Table
 
+NEAR = 10  # times the size of a goal's values within the limits
+
 
 class History:
     def __init__(self, goal: Goal) -> None:
@@ -58,10 +60,16 @@ class History:
         return {name: np.array([line[name] for line in self.lines]) for name in names}
 
     def _reference(self, scored: Array, within: Array) -> Array:
-        """Just beyond the designs within the limits, or at a goal's own limit if that is near."""
-        reference, limits = beyond(within), _limits(self.goal)
-        near = np.maximum(reference, worst_unpenalised(scored)) > limits
-        return np.where(near & (within.max(axis=0) < limits), limits, reference)
+        """Just beyond the designs, or at a goal's own limit if they reach it.
+
+        Values near those within the limits count too, as a few designs show little of a front.
+        """
+        close, best, limits = beyond(within), within.min(axis=0), _limits(self.goal)
+        near = abs(scored / NEAR - close / NEAR) <= np.maximum(abs(close), abs(best))
+        reference = beyond(np.where(near, scored, best))
+        reached = np.maximum(reference, worst_unpenalised(scored)) > limits
+        # A design exactly on the reference would have no volume.
+        return np.where(reached, np.where(within.max(axis=0) < limits, limits, close), reference)
 
     def _had_only_penalties(self, within: Array) -> bool:
         """Whether these designs show that on some goal all earlier ones had a penalty."""
