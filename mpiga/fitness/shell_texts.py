@@ -1,0 +1,74 @@
+"""Carry texts into a shell command by the environment, where no shell reads them as code."""
+
+import re
+
+from mpiga.fitness.calls import CallFailed
+from mpiga.fitness.templates import HOLE, fill
+
+_SHELL = re.compile(r"(?:^|[ /])(?:ba|da|k|z)?sh(?: -\S+(?: \w+)?)*\Z")  # and its options
+_PLAIN = re.compile(r"[\w@%+:,./-]+")
+_NUMBERS = re.compile(r"[-+.\deE ]*\d[-+.\deE ]*")
+_KEYWORDS = re.compile("case|do|done|elif|else|esac|fi|for|function|if|in|then|time|until|while")
+
+
+def takes_script(words: list[str]) -> bool:
+    """Say whether the word after these is the script of `sh -c`."""
+    is_option = words and re.fullmatch("-[a-z]*c[a-z]*", words[-1])
+    return bool(is_option and _SHELL.search(" ".join(words)))
+
+
+def runs_its_input(words: list[str]) -> bool:
+    """Say whether a command is a shell that reads its script from standard input."""
+    return bool(_SHELL.search(" ".join(words))) or words[:1] == ["ssh"]
+
+
+class Texts:
+    """The texts of one call's command, and the variables that hold them."""
+
+    def __init__(self, given: set[str]) -> None:
+        self.environment: dict[str, str] = {}
+        self._given = given  # the words of the genes and parameters
+        self._texts: list[list[str]] = []
+
+    def inlined(self, command: str, values: list[list[str]]) -> str:
+        """Write numbers and plain words into a command, and leave a hole for each other word."""
+        delimiters = re.findall(r"""<<-?\s*["'\\]?([^\s;&|<>"']+)""", command)
+
+        def spell(word: str, hole: re.Match[str]) -> str:
+            if _NUMBERS.fullmatch(word) and " " in word and word not in self._given:
+                return word  # numbers that the template has joined stay separate
+            is_syntax = _KEYWORDS.fullmatch(word) or word in delimiters
+            if _PLAIN.fullmatch(word) and not is_syntax and not _would_merge(word, hole):
+                return word
+            self._texts.append([word])
+            return f"\0{len(self._texts) - 1}\0"
+
+        return HOLE.sub(
+            lambda hole: " ".join(spell(word, hole) for word in values[int(hole[1])]), command
+        )
+
+    def reference(self, hole: str) -> str:
+        """Give the expansion that stands for a hole."""
+        name = f"MPIGA_TEXT_{hole[1:-1]}"
+        self.environment[name] = self.shown(hole)
+        return f"${{{name}?}}"  # an error, if a launcher has cleared the environment
+
+    def refuse_as_code(self, hole: str, reader: str) -> None:
+        """Fail if a text would mean more than itself to `reader`, which takes it for code."""
+        text = self.shown(hole)
+        if not _PLAIN.fullmatch(text.replace("=", "-")):
+            raise CallFailed(
+                f"fitness.command gives {text!r} to {reader}, which would read it as code. "
+                "Pass it as an argument instead: sh -c './program \"$1\"' sh {{ name }}"
+            )
+
+    def shown(self, command: str) -> str:
+        """Fill the holes with no quoting, for a message."""
+        return fill(command, self._texts)
+
+
+def _would_merge(word: str, hole: re.Match[str]) -> bool:
+    """Say whether a word would become part of a redirection (`3>`) or a variable's name."""
+    if word.isdigit():
+        return hole.string.startswith(("<", ">"), hole.end())
+    return bool(re.search(r"\$\w+\Z", hole.string[max(0, hole.start() - 100) : hole.start()]))
