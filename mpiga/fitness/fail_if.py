@@ -1,13 +1,20 @@
 """Texts that mark a call as failed, although its program ended with status 0."""
 
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mpiga import options
 from mpiga.errors import BadInput
-from mpiga.fitness.calls import CallFailed
-from mpiga.fitness.outputs import contents
+from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
+from mpiga.fitness.text_files import check_wildcards, matching, refuse_utf_16, windows
+
+_WHERE = "fitness.fail_if"
+_LOG = re.compile(r"log|log\..*|.*\.log")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,19 +24,63 @@ class FailText:
 
 
 def read_fail_if(given: Any) -> list[FailText]:
-    texts = options.listed(options.convert(given, str | list[str] | None, "fitness.fail_if"))
-    if "" in texts:
-        raise BadInput("fitness.fail_if is empty, so every call would fail.")
-    return [FailText(text=text) for text in texts]
+    """Check `fail_if`: a text, a table with `file` and `text`, or a list of both."""
+    given = options.convert(given, str | dict[str, Any] | list[str | dict[str, Any]] | None, _WHERE)
+    texts = []
+    for entry in [given] if isinstance(given, str | dict) else given or []:
+        table = {"text": entry} if isinstance(entry, str) else entry
+        marker = FailText(**options.read(options.declared(FailText), table, _WHERE))
+        if not marker.text:
+            raise BadInput(f"{_WHERE} is empty, so every call would fail.")
+        check_wildcards(marker.file or "", f"{_WHERE}.file")
+        texts.append(marker)
+    return texts
 
 
 def raise_if_marked(
     folder: Path, texts: list[FailText], files: list[str], inputs: list[str]
 ) -> None:
-    """`files` hold what the call printed, and its outputs. `inputs` were there before it."""
-    for name in files if texts else ():
-        if (folder / name).is_file():
-            with contents(folder / name) as data:
-                for each in texts:
-                    if data.find(each.text.encode()) >= 0:
-                        raise CallFailed(f"the output holds {each.text!r}")
+    """Fail the call if one of the texts is where it is looked for.
+
+    `files` hold what the call printed, and its outputs. `inputs` were there before it.
+    """
+    usual: list[Path] = []
+    if any(marker.file is None for marker in texts):
+        usual = [path for name in files for path in matching(folder, name)]
+        usual += _written_logs(folder, inputs)
+    wanted: dict[Path, list[str]] = defaultdict(list)
+    for marker in texts:
+        for path in usual if marker.file is None else matching(folder, marker.file):
+            name = str(path.relative_to(folder))
+            if name not in inputs or name in (*files, marker.file):  # a wildcard skips inputs
+                wanted[path].append(marker.text)
+    for path, markers in wanted.items():
+        name = str(path.relative_to(folder))
+        refuse_utf_16(path, name)
+        for window in windows(path):
+            for text in markers:
+                if text.encode() in window.data:
+                    holder = "the output" if name in files else name
+                    raise CallFailed(f"{holder} holds {text!r}")
+
+
+def _written_logs(folder: Path, inputs: list[str]) -> Iterator[Path]:
+    """The logs in the folder and below it, but for those that were linked or copied there."""
+    for parent, folders, names in os.walk(folder):
+        folders.sort()
+        for path in (Path(parent, name) for name in sorted(names) if _LOG.fullmatch(name)):
+            is_copied = any(path.is_relative_to(folder / name) for name in inputs)
+            if (
+                path.is_file()
+                and not path.is_symlink()
+                and (not is_copied or _is_new(path, folder))
+            ):
+                yield path
+
+
+def _is_new(path: Path, folder: Path) -> bool:
+    """Whether the call wrote a file in a copied folder, where the others keep their old dates."""
+    status = path.stat()
+    printed = [file for name in (STDOUT, STDERR) for file in matching(folder, name)]
+    started = min([status.st_ctime_ns, *(file.stat().st_mtime_ns for file in printed)])
+    return started <= status.st_mtime_ns <= status.st_ctime_ns

@@ -1,151 +1,227 @@
-"""Read numbers from what a simulator wrote. A number that is not there is never made up."""
+"""Read results from what a simulator wrote. A number that is not there is never made up."""
 
 import json
 import math
-import mmap
 import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mpiga import options
 from mpiga.errors import BadInput
-from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
+from mpiga.fitness import labels, patterns, text_files
+from mpiga.fitness.calls import STDOUT, CallFailed
+from mpiga.fitness.columns import ColumnReader
+from mpiga.fitness.json_keys import value_at
+from mpiga.fitness.number_text import Reading, Unreadable, found, required_number
+from mpiga.fitness.text_files import decoded, matching, piece, title
+from mpiga.table import Array
 
-# Fortran writes D for E, and drops the letter when the exponent has three digits.
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdDqQ][-+]?\d+|[-+]\d{3}(?![\d.]))?"
-_NO_VALUE = (
-    r"\*{2,}|#{3,}|\?{2,}|\b(?:nan[qs]?|inf|infinity|n/?a|none|null|undefined|error|failed)\b"
-)
-_FIRST = re.compile(
-    rf"(?P<none>{_NO_VALUE}|=\s*[^-+.\d\s=>(\[\"'$])|(?<![\w^/.])(?<![\w^]-){_NUMBER}", re.I
-)
-_ROW = re.compile(rf"\s*{_NUMBER}(?:[\s,;]+{_NUMBER})*\s*")
-_CUT_SHORT = re.compile(r"[eEdD][-+]|[ED] \d|[eEdD]?$(?<=[eEdD])|\.?#|\.\d")  # 1.5E+, 1.#INF, 1.2.3
-_WINDOW = 4096
+TAKES = ("last", "first", "min", "max", "mean", "all")
+MOST_ITEMS = 10_000  # in an array
 
-
-def number(text: str) -> float | None:
-    """The finite number that is all of `text`, if it is one."""
-    text = text.strip()
-    if not re.fullmatch(_NUMBER, text):
-        return None
-    value = float(re.sub(r"[dDqQ]|(?<=[\d.])(?=[-+])", "e", text))
-    return value if math.isfinite(value) else None
-
-
-@contextmanager
-def contents(path: Path) -> Iterator[Any]:
-    """A file's bytes, without reading a log of gigabytes into memory."""
-    with path.open("rb") as file:
-        if not path.stat().st_size:
-            yield b""
-        else:
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                yield data
-
-
-def _text(data: bytes) -> str:
-    """Without a terminal's colours, whose codes hold digits."""
-    return re.sub(r"\x1b\[[\d;]*m", "", data.decode(errors="replace")).replace("\u2212", "-")
+_LONGEST_NUMBER = 4096  # bytes, with the spaces before it
+_SHOWN = 70  # characters on either side of a number that is explained
 
 
 @dataclass(frozen=True, kw_only=True)
 class Output:
-    """Where one result is. With no `after`, `pattern` or `key`, it is the last line."""
+    """Where one result is. With no `after`, `column`, `pattern` or `key`, it is the last line."""
 
     file: str | None = None
     after: str | None = None
+    column: options.Count | str | None = None
     pattern: str | None = None
     key: str | None = None
+    take: str | None = None
+    notation: str | None = None
 
-    def read(self, folder: Path) -> float:
-        name = self.file or "standard output"
-        path = folder / (self.file or STDOUT)
-        if not path.is_file():
-            raise CallFailed(f"the command did not write {name}")
-        with contents(path) as data:
-            if self.after is not None:
-                place, found = f"after {self.after!r}", self._after(data, self.after)
-            elif self.pattern is not None:
-                place, found = f"matching {self.pattern!r}", self._match(data, self.pattern)
-            elif self.key is not None:
-                place, found = f"under the key {self.key!r}", self._key(data, self.key, name)
-            else:
-                lines = _text(data[-_WINDOW:]).strip().splitlines()
-                place, found = "as its last line", lines[-1] if lines else ""
-        value = number(found)
-        if value is None:
-            seen = f": found {found.strip()[:60]!r}" if found.strip() else ""
-            raise CallFailed(f"{name} has no number {place}{seen}")
-        return value
+    def read(self, folder: Path) -> float | Array:
+        """The result in a call's folder, or `CallFailed`."""
+        with self._opened(folder) as path:
+            return self._result(path)[0]
 
-    @staticmethod
-    def _after(data: Any, label: str) -> str:
-        """The first number on the rest of the label's line, or a row of numbers under it."""
-        start = data.rfind(label.encode())
-        if start < 0:
-            return ""
-        start += len(label.encode())
-        line, *below = _text(data[start : start + _WINDOW]).splitlines() or [""]
-        if not _FIRST.search(line):
-            under = next((text for text in below if text.strip(" \t-=")), "")
-            line = under if _ROW.fullmatch(under) else line
-        match = _FIRST.search(line)
-        if not match or match["none"] or _CUT_SHORT.match(line, match.end()):
-            return line
-        if re.match(r"[-+]?\d+,\d", line[match.start() :]):  # 1,5 or 1,500: a pattern can tell
-            return line
-        return match[0]
+    def explain(self, folder: Path) -> list[str]:
+        """A few lines that show a person which number `read` gives, and from where."""
+        with self._opened(folder) as path:
+            value, reading = self._result(path)
+            choice = self._choice(path, value)
+        source = title(str(path.relative_to(folder)))
+        if (files := len(matching(folder, self.file or STDOUT))) > 1:
+            source += f" (the last of {files} files)"
+        if self.key is not None:
+            return [f"{source}, key {self.key}: {choice}"]
+        line = text_files.line_number(path, reading.offset) + reading.lines_below
+        return [f"{source}, line {line}: {choice}", *_underlined(reading)]
 
-    @staticmethod
-    def _match(data: Any, pattern: str) -> str:
-        """The last match's first group, or all of it."""
-        pattern = re.sub(r"(?<!\\)\$$", r"\\r?$", pattern)
-        last = deque(re.finditer(pattern.encode(), data, re.MULTILINE), maxlen=1)
-        return _text(last[0][min(1, last[0].re.groups)] or b"") if last else ""
-
-    @staticmethod
-    def _key(data: Any, key: str, name: str) -> str:
-        """A key of a JSON document, or of the last line; dots lead into tables and lists."""
-        for document in (data[:], data[:].rstrip().rpartition(b"\n")[2]):
-            try:
-                value = json.loads(_text(document).lstrip("\ufeff"))
-                break
-            except ValueError:
-                continue
-        else:
-            raise CallFailed(f"{name} is not valid JSON")
+    @contextmanager
+    def _opened(self, folder: Path) -> Iterator[Path]:
+        """The file to read. What cannot be read in it fails the call."""
+        name = self.file or STDOUT
+        paths = matching(folder, name)
+        if not paths:
+            raise CallFailed(f"the command did not write {title(name)}")
+        text_files.refuse_utf_16(paths[-1], name)
         try:
-            for part in [key] if key in value else key.split("."):
-                value = value[int(part) if isinstance(value, list) else part]
-        except (LookupError, TypeError, ValueError):
-            return ""
-        return str(value)
+            yield paths[-1]
+        except Unreadable as error:
+            reason = f": {error}" if str(error) else ""
+            raise CallFailed(f"{title(name)} has no number {self._place()}{reason}") from None
+
+    def _place(self) -> str:
+        places = {
+            "in column": self.column,
+            "after": self.after,
+            "matching": self.pattern,
+            "under the key": self.key,
+        }
+        given = [f"{words} {text!r}" for words, text in places.items() if text is not None]
+        return " ".join(given) or "as its last line"
+
+    def _result(self, path: Path) -> tuple[float | Array, Reading]:
+        """The result, and the number that gave it, or for a mean or an array the last of them."""
+        if self.key is None:
+            return _taken(self._readings(path), self.take or "last")
+        value = value_at(path, self.key)
+        items = value if isinstance(value, list) else [value]
+        if not items:
+            raise Unreadable("found an empty list")
+        texts = (item if isinstance(item, str) else json.dumps(item) for item in items)
+        take = self.take or ("all" if isinstance(value, list) else "last")
+        return _taken((self._whole(text, 0) for text in texts), take)
+
+    def _readings(self, path: Path) -> Iterator[Reading]:
+        """The numbers to take from. Of a label's or a pattern's, only those that can be taken."""
+        spice, only_last = self.notation == "spice", self.take in (None, "last")
+        only_one = only_last or self.take == "first"
+        if self.column is not None:
+            label = next(labels.occurrences(path, self.after, True)) if self.after else None
+            yield from ColumnReader(self.column, spice, label.offset if label else None).read(path)
+        elif self.after is not None:
+            places = labels.occurrences(path, self.after, backwards=only_last)
+            for place in islice(places, 1 if only_one else None):
+                yield labels.number_after(path, self.after, place, spice)
+        elif self.pattern is not None:
+            matches = patterns.matches(path, self.pattern)
+            chosen = deque(matches, maxlen=1) if only_last else matches
+            for match, offset in islice(chosen, 1 if only_one else None):
+                yield patterns.matched_number(match, offset, spice)
+        else:
+            start, end = text_files.last_line(path)
+            line = decoded(piece(path, start, min(end, start + _LONGEST_NUMBER)))
+            if end - start > _LONGEST_NUMBER:
+                raise Unreadable(found(line))
+            yield self._whole(line, start)
+
+    def _whole(self, text: str, offset: int) -> Reading:
+        value = required_number(text, self.notation == "spice")
+        return Reading(value, text.strip(), lambda line: (0, len(line)), offset)
+
+    def _choice(self, path: Path, value: float | Array) -> str:
+        """How the result was chosen, and among how many."""
+        if self.key is not None:
+            return f"a list of {len(value)}" if isinstance(value, np.ndarray) else repr(value)
+        if self.column is not None:
+            choice = _one_of(self.take, self._readings(path), "row", "rows")
+            if self.after is None:
+                return choice
+            label = _one_of("last", labels.occurrences(path, self.after), "match", "matches")
+            return f"{choice}, under {label}"
+        if self.after is not None:
+            return _one_of(self.take, labels.occurrences(path, self.after), "match", "matches")
+        if self.pattern is not None:
+            return _one_of(self.take, patterns.matches(path, self.pattern), "match", "matches")
+        return "the last line"
+
+
+def _taken(readings: Iterator[Reading], take: str) -> tuple[float | Array, Reading]:
+    """What `take` makes of one or more numbers. All are read, so that a bad one fails."""
+    if take == "all":
+        items = [(last := reading).value for reading in islice(readings, MOST_ITEMS + 1)]
+        if len(items) > MOST_ITEMS:
+            raise CallFailed(
+                f"an output has more than {MOST_ITEMS:,} numbers. Print fewer, or take one of them"
+            )
+        return np.array(items), last
+    if take == "mean":
+        count = 0
+
+        def values() -> Iterator[float]:
+            nonlocal count, last
+            for last in readings:
+                count += 1
+                yield last.value
+
+        try:
+            return math.fsum(values()) / count, last
+        except OverflowError:
+            raise Unreadable("its numbers are too large to add up") from None
+    if take in ("min", "max"):
+        chosen = (min if take == "min" else max)(readings, key=attrgetter("value"))
+    else:
+        first = next(readings)
+        others = deque(readings, maxlen=1)
+        chosen = others[0] if others and take == "last" else first
+    return chosen.value, chosen
+
+
+def _one_of(take: str | None, candidates: Iterator[Any], one: str, many: str) -> str:
+    count = sum(1 for _ in candidates)
+    if count == 1:
+        return f"the only {one}"
+    if take == "all":
+        return f"all {count:,} {many}, ending here"
+    return f"the {take or 'last'} of {count:,} {many}" + (", ending here" if take == "mean" else "")
+
+
+def _underlined(reading: Reading) -> list[str]:
+    """A reading's line, and under it a mark for each character of the number."""
+    start, end = reading.locate(reading.line)
+    before, after = reading.line[:start].lstrip(), reading.line[end:].rstrip()
+    before = "..." + before[-_SHOWN:] if len(before) > _SHOWN else before
+    after = after[:_SHOWN] + "..." if len(after) > _SHOWN else after
+    line = re.sub(r"\s", " ", before + reading.line[start:end] + after)
+    return [f"  {line}", "  " + " " * len(before) + "^" * (end - start)]
 
 
 def read_output(table: Any, where: str) -> Output:
+    """Check one entry of `fitness.outputs`."""
     output = Output(**options.read(options.declared(Output), table, where))
-    ways = [way for way in (output.after, output.pattern, output.key) if way is not None]
-    if len(ways) > 1 or "" in ways:
-        raise BadInput(f"{where} takes one of after, pattern or key, with some text.")
+    in_text = output.after if output.column is None else output.column
+    ways = [way for way in (in_text, output.pattern, output.key) if way is not None]
+    if len(ways) > 1 or "" in (*ways, output.after):
+        raise BadInput(
+            f"{where} takes one of after, column, pattern or key, with some text. "
+            "Only after and column go together."
+        )
+    if output.take is not None:
+        options.choose(output.take, TAKES, f"{where}.take")
+        if not ways:
+            raise BadInput(f"{where}.take needs after, column, pattern or key.")
+    if output.notation is not None:
+        options.choose(output.notation, ("spice",), f"{where}.notation")
+    text_files.check_wildcards(output.file or "", f"{where}.file")
     try:
-        re.compile((output.pattern or "").encode())
+        patterns.compiled(output.pattern or "")
     except re.error as error:
         raise BadInput(f"{where}.pattern is not a regular expression: {error}.") from None
     return output
 
 
 def tail(folder: Path, files: list[str]) -> str:
-    """The last lines of each file that has any, under its name."""
+    """The last lines of each file that has any, under its name. Of a wildcard's, the last file."""
     parts = []
-    for name in files:
-        if (folder / name).is_file():
-            with contents(folder / name) as data:
-                lines = _text(data[-1500:]).strip().splitlines()[-10:]
-            title = {STDOUT: "standard output", STDERR: "standard error"}.get(name, name)
-            parts += [f"End of {title}:", *(f"  {line}" for line in lines)] if lines else []
+    for path in dict.fromkeys(path for name in files for path in matching(folder, name)[-1:]):
+        size = path.stat().st_size
+        text = decoded(piece(path, size - 1500, size).replace(b"\0", b""))
+        if lines := text.strip().splitlines()[-10:]:
+            parts.append(f"End of {title(str(path.relative_to(folder)))}:")
+            parts += [f"  {line}" for line in lines]
     return "\n".join(parts)

@@ -1,18 +1,19 @@
 """Designs as CSV cells, both ways, with all that a spreadsheet may do to a file."""
 
 import contextlib
-import csv
 import io
 import json
 import math
-import re
-import unicodedata
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mpiga.errors import BadInput
+from mpiga.fitness import number_text, tables
+from mpiga.fitness.number_text import Unreadable
+from mpiga.fitness.tables import SPACES, Headings
 from mpiga.genomes.genes import Genes
 from mpiga.genomes.genome import Genome
 from mpiga.table import Table
@@ -35,21 +36,25 @@ def read_designs(path: Path, genome: Genome, results: list[str]) -> tuple[dict[s
         raise BadInput(f"algorithm.start names {path}: {error.strerror}.") from None
     if "\0" in text:
         raise BadInput(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.")
+    lines = io.StringIO(text).readlines()
     try:
-        separator, rows, first = _find_header(text, genome.labels, path.name)
-    except csv.Error as error:
+        separator, rows, first = _find_header(lines, genome.labels, path.name)
+    except Unreadable as error:
         raise BadInput(f"{path.name} is not a CSV file: {error}.") from None
     header = rows[first]
-    columns = {label: _column(header, label, path.name) for label in genome.labels}
-    has_results = {_fold(name) for name in results} <= set(map(_fold, header))
-    scores = {name: _column(header, name, path.name) for name in results if has_results}
+    headings = Headings(header, loose=True)
+    columns = {label: _column(headings, label, path.name) for label in genome.labels}
+    has_results = all(headings.places(cell(name)) for name in results)
+    scores = {name: _column(headings, name, path.name) for name in results if has_results}
     designs: dict[str, Any] = {}
     values: dict[str, list[float]] = {name: [] for name in scores}
     for line, row in enumerate(rows[first + 1 :], first + 2):
-        if not "".join(row).strip():
+        if not _is_design(row, header, separator):
             continue
         where = f"{path.name}, row {line}"
-        if "".join(row[len(header) :]).strip():
+        if separator == SPACES and len(row) != len(header):
+            raise BadInput(f"{where} has {len(row)} cells, but the header has {len(header)}.")
+        if tables.filled(row) > len(header):
             raise BadInput(
                 f"{where} has more cells than the header. Does a comma serve two purposes?"
             )
@@ -70,39 +75,58 @@ def read_designs(path: Path, genome: Genome, results: list[str]) -> tuple[dict[s
     return designs, {name: np.array(column) for name, column in values.items()}
 
 
-def _fold(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).split()).casefold().removeprefix("'")
-
-
-def _find_header(text: str, labels: list[str], name: str) -> tuple[str, list[list[str]], int]:
+def _find_header(
+    lines: list[str], labels: list[str], name: str
+) -> tuple[str, list[list[str]], int]:
     """The separator, the rows, and the place among them of the first that names every gene."""
     nearest = labels
-    for separator in ",;\t":
-        rows = list(csv.reader(io.StringIO(text), delimiter=separator))
+    for separator in (",", ";", "\t", SPACES):
+        rows = list(tables.rows(lines, separator))
         for place, row in enumerate(rows[:100]):
-            names = set(map(_fold, row))
-            missing = [label for label in labels if _fold(label) not in names]
+            header = _spaced_header(lines, place) if separator == SPACES else row
+            headings = Headings(header, loose=True)
+            missing = [label for label in labels if not headings.places(cell(label))]
             if not missing:
-                return separator, rows, place
+                return separator, [*rows[:place], header, *_below(rows, place)], place
             nearest = min(nearest, missing, key=len)
     raise BadInput(
-        f"{name} has no column {nearest[0]}. It needs a header with a column for each gene."
+        f"{name} has no column {nearest[0]}. It needs a header with a column for each gene, "
+        "and a cell under each heading."
     )
 
 
-def _column(header: list[str], label: str, name: str) -> int:
-    exact = [place for place, title in enumerate(header) if title.strip() == cell(label)]
-    places = exact or [place for place, title in enumerate(header) if _fold(title) == _fold(label)]
+def _spaced_header(lines: list[str], place: int) -> list[str]:
+    """The headings of a line, if they pair with the cells of the next row."""
+    below = (line for line in islice(lines, place + 1, None) if not tables.is_rule(line))
+    row = next((line for line in below if not tables.is_comment(line)), "")
+    return tables.spaced_headings(lines[place], row) or []
+
+
+def _below(rows: list[list[str]], place: int) -> list[list[str]]:
+    """The rows under the header, with an empty one wherever the header is repeated."""
+    return [[] if len(row) > 1 and row == rows[place] else row for row in rows[place + 1 :]]
+
+
+def _is_design(row: list[str], header: list[str], separator: str) -> bool:
+    """Whether a row is more than a blank, an underline or a comment."""
+    if tables.is_rule(" ".join(row)):
+        return False
+    return not tables.is_comment(row[0]) or (separator != SPACES and len(row) >= len(header))
+
+
+def _column(headings: Headings, label: str, name: str) -> int:
+    places = headings.places(cell(label))
     if len(places) > 1:
         raise BadInput(f"{name} has two columns called {label}.")
     return places[0]
 
 
 def _number(text: str) -> float | None:
+    text = text.replace(",", ".").replace("−", "-")
     try:
-        return float(text.replace(",", ".").replace("−", "-"))
+        return float(text)
     except ValueError:
-        return None
+        return number_text.number(text)
 
 
 def _value(text: str, genes: Genes, separator: str, where: str) -> Any:
@@ -114,11 +138,11 @@ def _value(text: str, genes: Genes, separator: str, where: str) -> Any:
         with contextlib.suppress(ValueError):
             return json.loads(text)
     if genes.kind == "choice":
-        for same in (str, _fold):
+        for same in (str, tables.fold):
             if len(found := [v for v in genes.values if same(cell(v)) == same(text)]) == 1:
                 return found[0]
     mark = "." if separator == ";" else ","
-    if number and re.fullmatch(rf"\s*[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*", text):
+    if number and tables.may_be_thousands(text, mark):
         thousands = round(1000 * number)
         if (
             genes.kind not in ("integer", "real")

@@ -1,0 +1,221 @@
+"""Read the number after a label, or say why no number there is sure to be the label's."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from mpiga.fitness.number_text import (
+    NO_VALUE,
+    NUMBER,
+    SCALED,
+    Reading,
+    Unreadable,
+    found,
+    required_number,
+)
+from mpiga.fitness.tables import is_rule
+from mpiga.fitness.text_files import Window, decoded, line_end, line_start, lines, plain, windows
+
+_REACH = 4096  # bytes of a line that are looked at, on either side of a label
+
+# What makes a label part of a longer name: f10, Cd(r), Cl/Cd, max(Cd), U-235, k.eff. A decimal
+# number that touches the label does not: it has filled its field.
+_JOINED_BEFORE = re.compile(r"(?:\w|[^\W\d][-.(\[#]|[\w)][/*^])\Z")
+_JOINED_AFTER = re.compile(r"(?!-?\d+\.\d)(?:[\w(\[]|[-./*^#][\w(]|'\s*=)")
+
+_SIMPLE = re.compile(rf"(?:\s*[=:]\s*|\s+)({NUMBER})\s*")
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|\b1/[^\W\d][\w/^*.-]*")
+_LEADER = re.compile(r"\.{2,}|(?:\. ){2,}|[-_]{4,}(?=\s)|[-=]+>")
+_ALONE = re.compile(rf"(?<![\w^/.#])(?<![\w^.#][-+])(?<!\*\*)({NUMBER})([^\W\d_]*)")
+_ROW = re.compile(rf"\s*{NUMBER}[^\W\d_]*(?:[\s,;]+{NUMBER}[^\W\d_]*)*[\s,;]*")
+_UNCERTAINTY = re.compile(rf"(?:\+/?-|±)\s*{NUMBER}")
+
+# What may stand between a label and its number: marks, or words and then marks.
+_MARKS = re.compile(r"""[\s)\]"'.%]*(?:(?:is|are|was|of|equals)\b)?\s*(?::?=+|[:,;|])?[\s"'$~]*""")
+_WORDS = re.compile(r"""[\s)\]"']*(?::(?=.*=))?[\w\s/^*.%°'"-]*[\w%°'".]\s*[=:|]?[\s$]*""")
+_DENIAL = re.compile(rf"{NO_VALUE}|\b(?:not?|cannot|unknown|missing)\b|\s-\s", re.I)
+_CONDITION = re.compile(
+    r"\b(?:at|for|after|before|from|to|with|and|when|by|on|near|until|over|below|above|than"
+    r"|exceeds|step|time|iteration|limit)\b",
+    re.I,
+)
+# What shows that digits are only a part of something.
+_PART = re.compile(
+    r"""[-+]\.?\d|[.:/'_]\d|[_^#]|\.\#   # 1.5-2.5, 1.2.3, 12:30, 3/4, 10^3, 1.#INF
+    |\(\d+\)[eE]|-[^\W\d]                # 1.5(2)e3, 2-norm
+    |\s+[eED]\s*[-+]?\d|\s*[x×*]+\s*10   # 1.0 e 6, 1.5 x 10^3
+    |\s*[=:].*\d|\s+AT\s+[-+.\d]         # mode 2: 50, LTspice's v(out)=1 AT 2e-3
+    """,
+    re.X,
+)
+_NOT_A_UNIT = re.compile(r"(?:[eEdD]|st|nd|rd|th)\b|[eEdD][-+]|[a-zA-Z]\d\d|[kKuUnpRx]\d")
+_GROUPED = re.compile(r"[-+]?(?:\d+,\d|\d{1,3}\s\d{3}(?!\d)|\d{1,3}\.\d{3},\d+(?![\d.]))")
+_NAMES = re.compile(r"[^\W\d]\s*[,/]\s*[^\W\d][\w -]*[=:]\s*\Z")  # initial, final =
+
+
+class Occurrence(NamedTuple):
+    """A line with a label in it, as the text up to the label's end and the rest."""
+
+    head: str
+    rest: str
+    offset: int  # of the line
+    end: int  # of the label
+
+
+def occurrences(path: Path, label: str, backwards: bool = False) -> Iterator[Occurrence]:
+    """Each place where the label stands as whole words. There is at least one, or it fails."""
+    name = label.rstrip(" \t=:") or label
+    marks, wanted = label[len(name) :], name.encode()
+    opens, closes = (re.match(r"\w", letter) for letter in (label[0], label[-1]))
+    seen, longer = False, ""
+    for window in windows(path, backwards):
+        data, offset = window.data, window.offset
+        for place in _places(window, wanted, backwards):
+            end = place + len(wanted)
+            first, last = line_start(data, place, _REACH), line_end(data, end, _REACH)
+            before, rest = decoded(data[first:place]), decoded(data[end:last])
+            if last - end == _REACH:
+                rest = rest.rstrip("0123456789+-.eEdD")  # it may be half of a number
+            if not rest.startswith(marks) and not _is_failed_measurement(rest):
+                continue
+            if (opens and _JOINED_BEFORE.search(before[-2:])) or (
+                closes and _JOINED_AFTER.match(rest)
+            ):
+                longer = longer or before.split(" ")[-1] + name + re.split(r"[\s=:]", rest)[0]
+                continue
+            seen = True
+            yield Occurrence(before + label, rest.removeprefix(marks), offset + first, offset + end)
+    if not seen:
+        hint = f"{found(longer)}, which is another word. If it is meant, write all of it"
+        raise Unreadable(hint if longer else "")
+
+
+def _places(window: Window, wanted: bytes, backwards: bool) -> Iterator[int]:
+    low, high = window.start, window.stop + len(wanted) - 1
+    find = window.data.rfind if backwards else window.data.find
+    while (place := find(wanted, low, high)) >= 0:
+        yield place
+        low, high = (low, place) if backwards else (place + len(wanted), high)
+
+
+def _is_failed_measurement(rest: str) -> bool:
+    """Whether ngspice repeats a measurement here, numbers and all, to say that it failed."""
+    return rest.rstrip().endswith("failed!")
+
+
+def number_after(path: Path, label: str, at: Occurrence, spice: bool) -> Reading:
+    """The label's number: on the rest of its line, or alone under it."""
+    line = at.head + at.rest
+    if _is_failed_measurement(at.rest):
+        raise Unreadable(f"the measurement failed: {found(line)}")
+    match = _SIMPLE.fullmatch(at.rest)
+    if not match:
+        masked = _masked(at.rest)
+        match = _ALONE.search(masked)
+        if not match:
+            return _number_under(path, label, at, spice)
+        gap = masked[: match.start()]
+        if not _MARKS.fullmatch(gap):
+            _check_words(label, at, masked, match, has_rows=bool(_rows_under(path, at)))
+        _check_whole(label, at, masked, match, spice)
+    start, end = match.span(1)
+    if (spice or SCALED.match(at.rest, end)) and match.re is _ALONE:
+        end = match.end()
+    span = len(at.head) + start, len(at.head) + end
+    return Reading(required_number(at.rest[start:end], spice), line, lambda _: span, at.offset)
+
+
+def _masked(text: str) -> str:
+    """The text with spaces in place of brackets, what is in them, and rows of dots."""
+
+    def blank(match: re.Match[str]) -> str:
+        return " " * len(match[0])
+
+    count = 1
+    while count:
+        text, count = _BRACKETS.subn(blank, text)
+    return _LEADER.sub(blank, re.sub(r"[(\[{].*", blank, text))
+
+
+def _check_words(
+    label: str, at: Occurrence, masked: str, match: re.Match[str], has_rows: bool
+) -> None:
+    """Fail unless the words between a label and a number only finish the label."""
+    gap, later = masked[: match.start()], _UNCERTAINTY.sub("", masked[match.end() :])
+    if _DENIAL.search(gap) or not _WORDS.fullmatch(gap):
+        raise Unreadable(found(at.rest))
+    if has_rows:
+        raise Unreadable(f"{found(at.rest)} above a table. To read the table, add column")
+    is_assigned = gap.rstrip().endswith(("=", ":"))
+    is_only = not _ALONE.search(later)
+    if _CONDITION.search(gap):
+        sure = is_only and is_assigned and gap.endswith(" ")
+    elif is_assigned:
+        sure = not re.search("[=:]", later)
+    else:
+        sure = is_only and (gap.endswith(("  ", "\t")) or "." in match[1])
+    if not sure:
+        whole = (label + at.rest[: match.start()]).strip()
+        raise Unreadable(
+            f'{found(at.rest)}. For {match[1]}, write after = "{whole}"; or use pattern'
+        )
+
+
+def _check_whole(
+    label: str, at: Occurrence, masked: str, match: re.Match[str], spice: bool
+) -> None:
+    """Fail if the digits may be a part of something else, or one of several results."""
+    rest, (start, end) = at.rest, match.span(1)
+    after_digits, later = rest[end:], masked[match.end() :]
+    doubts = (
+        start == 0 and label[-1].isalnum() and rest[0] != "-",  # PM2.5
+        re.search(r"[=:]\s*[(\[{][^a-zA-Z]*\d", rest[:start]),  # = (1 2 3) 4
+        _PART.match(after_digits) or _NOT_A_UNIT.match(after_digits) or _GROUPED.match(rest, start),
+        spice and not match[2] and SCALED.match(later.lstrip()),  # 617 ps
+        _NAMES.search((at.head + masked[:start])[-80:]) and _ALONE.match(later.lstrip(" \t,/")),
+    )
+    if any(doubts):
+        raise Unreadable(f"{found(rest)}. Use pattern to say which digits are meant")
+
+
+def _rows_under(path: Path, at: Occurrence) -> list[tuple[int, str]]:
+    """Up to two rows of numbers just under a label, each with how far below it is."""
+    rows: list[tuple[int, str]] = []
+    for below, line in enumerate(map(plain, islice(lines(path, at.end), 1, 12)), 1):
+        if not rows and is_rule(line):
+            continue
+        if len(rows) == 2 or not _ROW.fullmatch(re.sub(NO_VALUE, "0", line[:_REACH])):
+            break
+        rows.append((below, line.rstrip()))
+    return rows
+
+
+def _number_under(path: Path, label: str, at: Occurrence, spice: bool) -> Reading:
+    rows = _rows_under(path, at)
+    if not rows or _DENIAL.search(at.rest) or re.search(r"[=:]\s*\S", at.rest):
+        hint = ". For a number in brackets or in a word, use pattern"
+        raise Unreadable(found(at.rest) + (hint if re.search(r"\d", at.rest) else ""))
+    below, row = rows[0]
+    cells = [*re.finditer(r"[^\s,;]+", row)]
+    heading = (at.head + at.rest).strip("#% \t")
+    is_one_heading = not re.search(r"\s\s|[\t,;]", heading.replace(label, "label"))
+    if len(rows) > 1 or not (
+        (len(cells) == 1 and is_one_heading)
+        or (heading == label and below > 1 and _is_over_first(at, cells))
+    ):
+        if label in re.split(r"""[\s,;"']+""", heading) and heading != label:
+            raise Unreadable(f'it may head a column. Write column = "{label}" in place of after')
+        raise Unreadable("several numbers are under it. Add column = 1, 2, … to choose")
+    span = cells[0].span()
+    return Reading(required_number(cells[0][0], spice), row, lambda _: span, at.end, below)
+
+
+def _is_over_first(at: Occurrence, cells: list[re.Match[str]]) -> bool:
+    """Whether a lone heading stands over a value, and not over the uncertainty beside it."""
+    if len(cells) != 2:
+        return False
+    value, uncertainty = cells
+    is_over = value.start() < len(at.head) < uncertainty.start()
+    return is_over and "." in value[0] and uncertainty[0].startswith("0.")

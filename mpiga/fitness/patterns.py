@@ -1,0 +1,44 @@
+"""Read the numbers that a regular expression matches."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from mpiga.fitness.number_text import Reading, Unreadable, required_number
+from mpiga.fitness.text_files import MARGIN, decoded, line_end, line_start, windows
+
+_SHOWN = 200  # bytes of a line that are kept on either side of a number
+
+Match = tuple[re.Match[bytes], int]  # with the byte of the file at which its text begins
+
+
+def compiled(pattern: str) -> re.Pattern[bytes]:
+    """The pattern, in which ^ and $ hold at each line, also one with a Windows line end."""
+    return re.compile(re.sub(r"(?<!\\)\$$", r"\\r?$", pattern).encode(), re.MULTILINE)
+
+
+def matches(path: Path, pattern: str) -> Iterator[Match]:
+    """Each match in the file. There is at least one, or it fails."""
+    expression, size = compiled(pattern), path.stat().st_size
+    resume = -1
+    for data, offset, start, stop in windows(path):
+        for match in expression.finditer(data, max(start, resume - offset)):
+            if match.start() >= stop:
+                break
+            if match.end() == len(data) < size - offset:
+                raise Unreadable(f"a match is longer than {MARGIN:,} bytes")
+            resume = offset + match.end()
+            yield match, offset
+    if resume < 0:
+        raise Unreadable("")
+
+
+def matched_number(match: re.Match[bytes], offset: int, spice: bool) -> Reading:
+    """The number that is the match's first group, or all of it."""
+    group, data = min(1, match.re.groups), match.string
+    text = decoded(match[group] or b"")
+    value = required_number(text, spice)
+    start, end = match.span(group)
+    before = decoded(data[line_start(data, start, _SHOWN) : start])
+    line = before + text + decoded(data[end : line_end(data, end, _SHOWN)])
+    return Reading(value, line, lambda _: (len(before), len(before + text)), offset + start)
