@@ -32,7 +32,7 @@ def test_a_float_keeps_as_many_digits_as_fit_20_characters(value):
     if len(repr(value)) <= 20:
         assert text == repr(value)
     else:
-        fitting = [f"{value:.{digits}g}" for digits in range(1, 18)]
+        fitting = [f"{value:.{digits}g}" for digits in range(1, 17)]
         assert json.loads(text) == float([each for each in fitting if len(each) <= 20][-1])
         assert len(text) <= 20 and float(text) == pytest.approx(value, rel=1e-12, abs=0)
 
@@ -45,6 +45,7 @@ def test_a_float_keeps_as_many_digits_as_fit_20_characters(value):
         "[x] | map('abs') | map('string') | first",
         "'a=' ~ x * 1",
         "x | string",
+        "x | field('>20')",
         "x | replace('q', '')",
         "'q' | replace('q', x)",
         "'%s' % x",

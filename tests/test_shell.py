@@ -232,6 +232,7 @@ def test_the_step_that_failed_is_named(folder):
         "./crash | tee log || true",
         "(./bad; ./bad; echo 2) || :",
         "./bad && echo 2 || echo 3",
+        "for p in ./bad true; do $p && break; done; echo 2",
         "(cd .; ./bad) || echo 9",
         "v=$(./bad) || v=9; echo $v",
         "f() { ./bad; }; f || echo 9",
@@ -266,6 +267,6 @@ def test_the_syntax_of_bash_works_where_it_is_the_shell(tmp_path, monkeypatch):
     command = """
     a=(1 {{ m }}); function f { cat <<< "${a[1]}"; }
     [[ -n {{ m }} && 1 < 2 ]] && f |& cat; (( 0 )); echo $'it\\'s {{ m }}\\x21' &> log; cat log
-    for ((i = 0; i < 1; i++)); do time (cat <(echo {{ m }})); done
+    for ((i = 0; i < 1; i++)); do time (head -1 <(yes {{ m }})); done
     """
     assert run(command, tmp_path, m="a *") == (0, "a *\nit's a *!\na *\n")

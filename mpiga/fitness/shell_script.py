@@ -16,6 +16,7 @@ _END = r"(?=[\s;&|()<>]|\Z)"
 _BLANKS = r"(?:[ \t]|\\\n)*(?:#[^\n]*)?"
 _CLOSER = rf"\Z|\)|;;|;&|(?:then|elif|else|fi|do|done|esac|\}}){_END}"
 _REDIRECTION = r"\d*(?:<<<|<<-?|[<>]&|>>|>\||<>|[<>](?!\())|&>>?"
+_NUMBERS = r"(?: -?\d[-+.\de]*(?=\s|\Z))+"
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _LITERAL_WORD = re.compile(r"""(?:'[^']*'|"(?:[^"$`\\]|\\["\\])*"|\\.|[\w\0./-])+""")
 _DIVERTS_ERRORS = re.compile(r"(?:\bexec|[})]|\bdone|\bfi)(?: *>+ *\S+)? *2>")  # of many steps
@@ -141,6 +142,8 @@ class Script:
             self._newlines()
             if operator == "||":
                 _allow(self._seen[first:] if self._ahead(f"(?:true|:){_END}") else deciders)
+            elif self._ahead(f"(?:break|continue|exit|return){_END}"):
+                _allow(deciders)  # what follows is the next attempt
             deciders = deciders + self._pipeline()
         return deciders
 
@@ -283,6 +286,7 @@ class Script:
                 break
             if words or not _ASSIGNMENT.match(word):
                 words.append(word.strip("'\"\\") or word)
+                self._copy(_NUMBERS)  # at once, as a genome may have thousands
         if self._at == start:
             raise self._syntax_error("a command")
         if not words:
@@ -356,7 +360,10 @@ class Script:
         self._blanks()
         start = self._at
         if self._copy(r"[<>]\("):
+            first = len(self._seen)
             self._substitution()
+            for step in self._seen[first:]:
+                step.may_be_cut_off = True
         elif self._copy(r"\w+\+?=\("):  # an array of bash
             while self._word() or self._token("\n"):
                 pass

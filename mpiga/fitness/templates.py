@@ -13,7 +13,7 @@ from jinja2 import nodes
 
 from mpiga.errors import BadInput, suggestion
 from mpiga.fitness.calls import CallFailed
-from mpiga.fitness.spelling import STRUCTURED, as_array, as_json, printable, words
+from mpiga.fitness.spelling import STRUCTURED, as_array, as_json, printable, rounded, words
 
 HOLE = re.compile("\0(\\d+)\0")  # stands for a value in a command, by its number
 
@@ -30,6 +30,8 @@ def field(value: Any, spec: str) -> str:
     """Format a value for a fixed-width column, which it must fit."""
     if spec.endswith("d") and isinstance(value, float) and value.is_integer():
         value = int(value)
+    if not re.search(r"\.\d|[a-zA-Z%]$", spec):  # only a width, and no number of digits
+        value = rounded(value)
     text = format(value, spec)
     width = re.match(r"(?:.?[<>=^])?[-+ ]?#?0?(\d+)", spec)
     if width and len(text) > int(width[1]):
