@@ -13,7 +13,6 @@ from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
 from mpiga.fitness.shell_script import Script
 from mpiga.fitness.shell_steps import NOTES, Step
 from mpiga.fitness.shell_texts import Texts, takes_script
-from mpiga.fitness.spelling import words
 from mpiga.fitness.templates import HOLE, CommandTemplate, fill
 
 SH = "/bin/sh"
@@ -31,7 +30,7 @@ class CommandLine:
 
     def run(self, names: Mapping[str, Any], folder: Path) -> int:
         """Give the status of its first step that failed, or minus the signal that killed it."""
-        texts = Texts(set(words(list(names.values()), "")))
+        texts = Texts(names)
         if not self._for_shell:
             return _execute(self._arguments(names, texts), texts.environment, folder)
         script = Script(texts.inlined(*self.templates[0].with_holes(names)), texts)

@@ -1,6 +1,8 @@
 """Carry texts into a shell command by the environment, where no shell reads them as code."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from mpiga.fitness.calls import CallFailed
 from mpiga.fitness.templates import HOLE, fill
@@ -25,9 +27,9 @@ def runs_its_input(words: list[str]) -> bool:
 class Texts:
     """The texts of one call's command, and the variables that hold them."""
 
-    def __init__(self, given: set[str]) -> None:
+    def __init__(self, names: Mapping[str, Any]) -> None:
         self.environment: dict[str, str] = {}
-        self._given = given  # the words of the genes and parameters
+        self._given = _strings(names)  # the texts of the genes and parameters
         self._texts: list[list[str]] = []
 
     def inlined(self, command: str, values: list[list[str]]) -> str:
@@ -35,10 +37,11 @@ class Texts:
         delimiters = re.findall(r"""<<-?\s*["'\\]?([^\s;&|<>"']+)""", command)
 
         def spell(word: str, hole: re.Match[str]) -> str:
-            if _NUMBERS.fullmatch(word) and " " in word and word not in self._given:
+            is_given = word in self._given
+            if _NUMBERS.fullmatch(word) and " " in word and not is_given:
                 return word  # numbers that the template has joined stay separate
             is_syntax = _KEYWORDS.fullmatch(word) or word in delimiters
-            if _PLAIN.fullmatch(word) and not is_syntax and not _would_merge(word, hole):
+            if _PLAIN.fullmatch(word) and not is_syntax and not _would_merge(word, hole, is_given):
                 return word
             self._texts.append([word])
             return f"\0{len(self._texts) - 1}\0"
@@ -67,8 +70,16 @@ class Texts:
         return fill(command, self._texts)
 
 
-def _would_merge(word: str, hole: re.Match[str]) -> bool:
-    """Say whether a word would become part of a redirection (`3>`) or a variable's name."""
-    if word.isdigit():
-        return hole.string.startswith(("<", ">"), hole.end())
-    return bool(re.search(r"\$\w+\Z", hole.string[max(0, hole.start() - 100) : hole.start()]))
+def _strings(value: Any) -> set[str]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return {text for item in value for text in _strings(item)}
+    return {value} if isinstance(value, str) else set()
+
+
+def _would_merge(word: str, hole: re.Match[str], is_given: bool) -> bool:
+    """Say whether a word would become a redirection's number, or a text a variable's name."""
+    if word.isdigit() and hole.string.startswith(("<", ">"), hole.end()):
+        return True
+    return is_given and bool(re.search(r"\$\w+\Z", hole.string[: hole.start()]))
