@@ -21,12 +21,12 @@ ORDINARY_LINES = [
 AWKWARD_LINES = [
     "a L b\nD V D", "a,L\nD,V", "a   L\n--- ---\nD V", "L first, last = D V", "L at step 3 = V",
     "L at t=D is V", "L for set A and time D\n\n 7 V D", "L:\nD D V", "L\nD\nV", "L 2: V",
-    "L = (D D) V", "L x 10^3 = V", "L 1/s V", "L of 2 parts: V", "L was D, now = V", "L-2 V",
-    "L after 20 cycles V", "L [D] V", "L (D", "L 2-norm V", "L 3D V", "L, limit D, is V",
+    "L = (D D) V", "L x 10^3 = V", "L 1/s V", "L of 2 parts: V", "L was D, now = V",
+    "L after 20 cycles V", "L [D] V", "L (D", "L 2-norm V", "L 3d V", "L, limit D, is V",
 ]  # fmt: skip
 DECOY_LINES = [
     "L0 = D", "L(r) = D", "xL D", "L_max: D", "L/b = D", "max(L) = D", "L[2] D", "L.min = D",
-    "other = D", "", "Finished in D s", "b/L D",
+    "other = D", "", "Finished in D s", "b/L D", "L-2 D",
 ]  # fmt: skip
 
 
@@ -76,7 +76,7 @@ def test_a_label_gives_its_number_or_fails(line, label, value, decoy, others, li
 
 @st.composite
 def tables(draw):
-    """A table's text, its wanted column's place and cells, and whether it is an ordinary one."""
+    """A table's text, its wanted column's cells, and whether it is an ordinary one."""
     width, height = draw(st.integers(2, 5)), draw(st.integers(1, 6))
     place = draw(st.integers(0, width - 1))
     separator = draw(st.sampled_from([" ", "   ", ",", ", ", ";", "\t", " | "]))
@@ -102,14 +102,16 @@ def tables(draw):
     before = draw(st.sampled_from(["", "Computing Cd now\nMach = 0.3\n\n", "# Cd ref : 12\n"]))
     after = draw(st.sampled_from(["", "\n", "\n\nDone in 12 s\n"]))
     text = before + "\n".join([heading, *lines]) + after
-    is_ordinary = style != "peak {}" or separator != " "
-    return text, place, None if damage else [float(cell) for cell in cells], is_ordinary
+    is_ordinary = style != "peak {}" or set(separator) != {" "} or padding
+    if not after and place == width - 1:  # a shorter number at the very end may have been cut
+        is_ordinary = False
+    return text, None if damage else [float(cell) for cell in cells], is_ordinary
 
 
 @settings(max_examples=600)
 @given(tables(), LINE_ENDS)
 def test_a_column_gives_its_cells_or_fails(table, line_end):
-    text, _, right, is_ordinary = table
+    text, right, is_ordinary = table
     result = read(text, line_end, column="Cd", take="all")
     cells = None if result is None else result.tolist()
     assert cells == right or (cells is None and not is_ordinary), text

@@ -120,6 +120,8 @@ def test_a_label_is_whole_words_and_its_number_stands_alone(tmp_path, text, labe
         ("took 12:30:05", "took", "pattern"),
         ("share 3/4", "share", "pattern"),
         ("range 100-200", "range", "pattern"),
+        ("load 10³", "load", "pattern"),
+        ("mode 2: *****", "mode", "pattern"),
         ("mesh 3D", "mesh", "pattern"),
         ("cells 12 500", "cells", "pattern"),
         ("gap = - 5", "gap", "- 5"),

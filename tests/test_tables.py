@@ -3,8 +3,11 @@
 import pytest
 
 import mpiga
+from mpiga.fitness import tables
 from mpiga.fitness.calls import CallFailed
 from mpiga.fitness.outputs import Output
+from mpiga.genomes.read import read_genome
+from mpiga.settings.spreadsheet import read_designs
 
 STEPS = """
  forces (fx,fy) for set A and time  0.1000000E+01
@@ -91,6 +94,10 @@ def column(tmp_path, text, name, after=None):
         (f"Transient\n{PAGE}0\t0.0\t1.5\t\n\f\n{PAGE}1\t0.1\t2.5\t\n", 3, "Transient"),
         ("A\nt v\n0 9\nB\nt v\n0 1.5\n\nt v\n1 2.5\nC\nt v\n0 9\n", "v", "B"),
         ("# t v\n0 1.5\n# t w\n0 9\n# v t\n2.5 0\n", "v", None),
+        ("#####\nt,v\n#DIV/0!,1.5\n### a remark\n1,2.5\n", "v", None),
+        ("i t v\n0\t0\t1.5\n1\t1\t2.5\nAC at 12\ni z\n0\t0.5,\t0.1\n", "v", None),
+        ("nps mean\n10 1.5\n20 2.5\n\n ************\n dump no. 2\n", "mean", None),
+        ("x\n  time  voltage\n         out\n  0.  1.5\n  1.  2.5\ny\n", "voltage", None),
         (STEPS, 3, "forces"),
         (RUNS, "Temp", None),
         (NODES, "U2", None),
@@ -127,6 +134,8 @@ def test_a_column_in_many_layouts(tmp_path, text, name, after):
         (f"{PAGE}0\t1.0\t0.5,\t0.1\t\n", "v(out)", None, "do not pair"),
         ("t v t w\n0 1 0 2\n", "t", None, "column = 1"),
         ("t v(r)\n0 1\n", "v", None, "no table"),
+        ("t v\n0 1.5\n1.0E+", "v", None, "cut short"),
+        ("t,v\n0,1.5\nTotal,1.5\n", "v", None, "summary"),
         ("t v\n0 1\n", 3, None, "only 2 cells"),
         (STEPS, 2, None, "several tables"),
         ("stresses at 1.0\n\nforces at 1.0\n\n 1 2.5\n", 2, "stresses", "in place of a table"),
@@ -172,3 +181,20 @@ def test_starting_designs_in_a_solvers_layouts(project, text):
 def test_a_starting_design_is_never_shifted(project, text, words):
     with pytest.raises(mpiga.BadInput, match=words):
         started(project, text)
+
+
+@pytest.mark.parametrize("separator", [",", ";", " "])
+def test_a_wide_file_takes_a_few_steps_for_each_column(tmp_path, monkeypatch, separator):
+    count, folded, fold = 16_000, [], tables.fold
+
+    def counted(name):
+        folded.append(name)
+        assert len(folded) < 30 * count
+        return fold(name)
+
+    monkeypatch.setattr(tables, "fold", counted)
+    rows = [f"X[{n}]" for n in range(count)], map(str, range(count))
+    (tmp_path / "wide").write_text("\n".join(map(separator.join, rows)))
+    genome, _ = read_genome({"kind": "real", "length": count, "low": 0, "high": count})
+    (design,) = read_designs(tmp_path / "wide", genome, [])[0].values()
+    assert design == [*range(count)]

@@ -4,38 +4,29 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from mpiga.fitness import tables
-from mpiga.fitness.number_text import NO_VALUE, NUMBER, Reading, Unreadable, found, required_number
-from mpiga.fitness.tables import SPACES, Headings, filled, is_comment, is_rule, split
+from mpiga.fitness.layouts import (
+    Layout,
+    by_heading,
+    by_number,
+    cells_of,
+    is_assignment,
+    is_cut,
+    is_missing,
+    is_numbers,
+    is_value,
+    separator_of,
+    starts_with_number,
+)
+from mpiga.fitness.number_text import NUMBER, Reading, Unreadable, found, required_number
+from mpiga.fitness.tables import SPACES, filled, is_comment, is_rule, split
 from mpiga.fitness.text_files import LONGEST_LINE, lines, plain
 
-_VALUE = re.compile(rf"(?:{NUMBER})(?:,\d+(?:[eE][-+]?\d+)?)?(?:[-+.\d]\S*|[^\W\d_]*,?)")
-_NO_VALUE = re.compile(rf"[-+]?(?:{NO_VALUE})\S*")
 _REMARK = re.compile(r"\W*(?:warning|note|info)\b", re.I)
+_WIDEST_FIELD = 30  # characters
 _HEADING_LINES = 8  # the most lines of text between a label and its table
-
-
-@dataclass
-class Layout:
-    """Where the wanted cell is in each row of one table."""
-
-    separator: str
-    place: int
-    width: int
-    is_labelled: bool  # its rows begin with a word
-
-    def fits(self, cells: list[str]) -> bool:
-        return filled(cells) <= self.width <= len(cells)
-
-    def locate(self, line: str) -> tuple[int, int]:
-        start = end = 0
-        for cell in split(line, self.separator)[: self.place + 1]:
-            start = max(line.find(cell, end), end)
-            end = start + len(cell)
-        return start, end
 
 
 class ColumnReader:
@@ -74,7 +65,7 @@ class ColumnReader:
         if self._lacks_rows():
             raise Unreadable("its last table has no rows")
         if not self._layout:
-            hint = "" if isinstance(self._column, int) else " with that heading"
+            hint = "" if isinstance(self._column, int) else " with exactly that heading"
             raise Unreadable(f"found no table{hint}")
 
     def _quick_value(self, line: str, layout: Layout) -> float | None:
@@ -96,12 +87,12 @@ class ColumnReader:
             if self._next_heading or (self._is_open and self._is_row(line[:1000])):
                 raise Unreadable(f"a row is longer than {LONGEST_LINE:,} characters")
             line = line[:1000]
-        if is_rule(line):
+        if is_rule(line) or self._is_banner(line):
             self._is_parted = True
         elif self._is_heading(line):
             self._is_done = self._has_label and bool(self._layout) and not self._is_open
             self._next_heading, self._text = "" if self._is_done else line, line
-        elif is_label or (is_comment(line) and not _NO_VALUE.match(line.lstrip())):
+        elif is_label or self._is_comment(line):
             self._pass_comment(line)
         elif self._next_heading and self._is_first_row(line):
             return self._begin_table(self._next_heading, line)
@@ -113,6 +104,12 @@ class ColumnReader:
             return self._outside_table(line)
         return None
 
+    def _is_banner(self, line: str) -> bool:
+        """Whether a line of stars is an ornament, and no row of numbers that overflowed."""
+        if line.strip().strip("*") or (self._is_open and not self._is_parted):
+            return False
+        return len(line.strip()) > _WIDEST_FIELD or bool(self._layout and self._layout.width > 1)
+
     def _is_heading(self, line: str) -> bool:
         if isinstance(self._column, int):
             return bool(self._heading) and line.split() == self._heading.split()
@@ -120,35 +117,45 @@ class ColumnReader:
         if not re.search(rf"(?<!\w){word}(?![\w(])", line):
             return False
         if self._is_open and self._layout and self._layout.fits(self._cells(line)):
-            return not any(map(_is_value, self._cells(line)))
-        cells = split(tables.uncommented(line), _separator(line))
-        return not _is_value(cells[0] if cells else "") and not _is_assignment(line)
+            return not any(map(is_value, self._cells(line)))
+        cells = cells_of(tables.uncommented(line))
+        return not is_value(cells[0] if cells else "") and not is_assignment(line)
+
+    def _is_comment(self, line: str) -> bool:
+        """A row that begins with #DIV/0! or #### is none."""
+        if not is_comment(line):
+            return False
+        cells = cells_of(line)
+        is_in_table = self._is_open or bool(self._next_heading)
+        return not (is_in_table and is_numbers(cells))
 
     def _pass_comment(self, line: str) -> None:
         """A comment is skipped, unless it is the heading of another table."""
-        words = split(tables.uncommented(line), _separator(line))
+        words = cells_of(tables.uncommented(line))
         if self._is_open and self._layout:
             self._is_done = self._is_parted and self._has_label
-            is_heading = len(words) >= self._layout.width and not any(map(_is_value, words))
+            is_heading = len(words) >= self._layout.width and not any(map(is_value, words))
             self._is_open = not (is_heading and is_comment(self._heading))
         self._text = line if words else self._text
 
     def _is_first_row(self, line: str) -> bool:
         """Whether the line under a heading is a row, and the heading so no mere sentence."""
-        cells = split(line, _separator(line))
-        if _is_numbers(cells):
+        cells = cells_of(line)
+        if is_numbers(cells):
             return True
-        return any(map(_is_value, cells)) and any(tables.headings(self._next_heading, line))
+        if is_assignment(line):
+            return False
+        return any(map(is_value, cells)) and any(tables.headings(self._next_heading, line))
 
     def _is_unit_line(self, line: str) -> bool:
         """Whether the line under a heading holds its units, or its second line."""
-        separator = _separator(line)
+        separator = separator_of(line)
         cells = split(line, separator)
-        if any(map(_is_value, cells)):
+        if any(map(is_value, cells)):
             return False
         if separator != SPACES:
             return separator in self._next_heading
-        return len(cells) < len(self._next_heading.split()) - 1 or bool(re.search(r"[(\[/]", line))
+        return len(cells) < len(self._next_heading.split()) or bool(re.search(r"[(\[/]", line))
 
     def _cells(self, line: str) -> list[str]:
         return split(line, self._layout.separator if self._layout else SPACES)
@@ -160,19 +167,28 @@ class ColumnReader:
         if not filled(cells):
             return True
         if self._layout.is_labelled:
-            return not self._is_parted or (self._layout.fits(cells) and any(map(_is_value, cells)))
-        return not cells[0] or _is_value(cells[0]) or line.strip() in ("-", "+", ".")
+            return not self._is_parted or (self._layout.fits(cells) and any(map(is_value, cells)))
+        if not cells[0] or is_value(cells[0]) or re.match(r"[-+.]*(?:\d|$)", cells[0]):
+            return True
+        if not self._layout.fits(cells):
+            return False
+        if is_missing(cells[0]):
+            return True
+        is_alike = self._layout.separator != SPACES or all(map(is_value, cells[1:] or cells))
+        if is_alike and not self._is_parted:
+            raise Unreadable(f"{found(line)}, which may be a row or a summary")
+        return False
 
     def _outside_table(self, line: str) -> float | None:
         """Take note of text, or of a row that no wanted heading stands over."""
-        cells = split(line, _separator(line))
+        cells = cells_of(line)
         if self._lacks_rows():
             raise Unreadable(f"{found(line)} in place of a table's rows")
         layout, self._next_heading = self._layout, ""  # it was a sentence with the column's name
         if self._is_open and self._has_label and self._is_parted:
             self._is_done = True
         self._is_open = False
-        if _is_assignment(line) or not _is_numbers(cells, labelled=not layout):
+        if is_assignment(line) or not is_numbers(cells, labelled=not layout):
             self._pass_text(line, cells)
         elif isinstance(self._column, int) and not layout:
             return self._begin_table(self._text, line)
@@ -196,9 +212,10 @@ class ColumnReader:
         """Fail for rows after the table's end that may be more of it."""
         if isinstance(self._column, int) and not self._has_label:
             raise Unreadable("it has several tables. Add after, or give the column's heading")
-        has_heading = not any(map(_is_value, self._text.split())) and any(
-            tables.headings(self._text, row)
-        )
+        words = self._text.split()
+        is_alike = words[:1] == self._heading.split()[:1]
+        is_paired = any(tables.headings(self._text, row))
+        has_heading = (is_alike or is_paired) and not any(map(is_value, words))
         if layout.fits(self._cells(row)) and not has_heading:
             raise Unreadable(f"{found(self._text)} between rows. Filter it out, or use pattern")
         self._is_elsewhere, self._is_done = True, self._has_label
@@ -207,13 +224,13 @@ class ColumnReader:
         self._next_heading = ""
         choice: tuple[str, int, int] | None
         if isinstance(self._column, int):
-            choice = _numbered(self._column, heading, row)
+            choice = by_number(self._column, heading, row)
         else:
-            choice = _named(self._column, heading, row)
+            choice = by_heading(self._column, heading, row)
         if not choice:
             self._is_open, self._is_elsewhere = False, True
             return None
-        is_labelled = not _is_value(split(row, choice[0])[0])
+        is_labelled = not is_value(split(row, choice[0])[0])
         self._layout, self._heading = Layout(*choice, is_labelled), heading
         if self._may_be_row(self._text):
             raise Unreadable(f"{found(self._text)}, which may be a row without a number")
@@ -229,92 +246,20 @@ class ColumnReader:
             return False
         cell = cells[self._layout.place]
         if self._layout.is_labelled:
-            return line != self._heading or not cell or bool(_NO_VALUE.fullmatch(cell))
-        return _is_value(cells[0])
+            return line != self._heading or is_missing(cell)
+        return is_value(cells[0])
 
     def _cell(self, row: str) -> float | None:
         layout, cells = self._layout, self._cells(row)
         assert layout
         if not filled(cells):  # a spreadsheet's empty row
             return None
-        if not layout.fits(cells) or (layout.is_labelled and _is_numbered(cells, layout)):
+        if not layout.fits(cells) or (layout.is_labelled and starts_with_number(cells, layout)):
             raise Unreadable(f"{found(row)}, a row that is cut short or unlike the others")
         cell = cells[layout.place]
-        if row.endswith(cell) and _is_cut(cell, self._recent):
+        if row.endswith(cell) and is_cut(cell, self._recent):
             raise Unreadable(f"{found(row)}, a row that is cut short")
         self._recent.append(cell)
         self._is_parted, self._text_lines = False, 0
         text = tables.with_point(cell, layout.separator) if "," in cell else cell
         return required_number(text, self._spice)
-
-
-def _named(name: str, heading: str, row: str) -> tuple[str, int, int] | None:
-    """The separator, the place and the row's width for a heading, or None if it is not there."""
-    choices = [*tables.headings(heading, row)]
-    for separator, titles in choices:
-        places = Headings(titles).places(name)
-        if len(places) > 1:
-            raise Unreadable(f"several columns have that heading. Write column = {places[0] + 1}")
-        if places:
-            return separator, places[0], len(titles)
-        if separator != SPACES and separator != "\t":
-            break
-    if not choices or Headings(split(heading, _separator(heading))).places(name):
-        raise Unreadable(
-            f"{found(row)}, whose cells do not pair with the headings. Give the column's number"
-        )
-    return None
-
-
-def _numbered(column: int, heading: str, row: str) -> tuple[str, int, int]:
-    """The separator, the place and the row's width for a column counted from 1."""
-    separator = _separator(row)
-    cells = split(row, separator)
-    titles = split(heading, separator)
-    is_heading = len(titles) > 1 or len(heading.split()) == 1
-    if separator == "," and is_heading and filled(cells) > len(titles) and "." not in row:
-        raise Unreadable(f"{found(row)}, with more cells than headings. Has it decimal commas?")
-    width = max(filled(cells), min(filled(titles), len(cells)))
-    if column > width:
-        raise Unreadable(f"{found(row)}, which has only {width} cells")
-    return separator, column - 1, width
-
-
-def _separator(line: str) -> str:
-    """The separator of a line that is seen by itself."""
-    for separator in tables.SEPARATORS[:-1]:
-        if separator in line:
-            cells = split(line, separator)
-            if len(cells) > 1 and not any(re.search(r"\d\)? +\(*[-+.\d]", cell) for cell in cells):
-                return separator
-    return SPACES
-
-
-def _is_value(cell: str) -> bool:
-    """Whether a cell holds a number, or what is printed in place of one."""
-    is_word = cell.lower().startswith(("error", "failed", "diverged"))  # as likely a heading
-    return bool(_VALUE.fullmatch(cell) or (_NO_VALUE.fullmatch(cell) and not is_word))
-
-
-def _is_numbers(cells: list[str], labelled: bool = False) -> bool:
-    """Whether cells are mostly numbers. If `labelled`, the first may be a word."""
-    cells = [cell for cell in cells if cell]
-    if not cells or not (labelled or _is_value(cells[0])):
-        return False
-    values = [cell for cell in cells if _is_value(cell) or _NO_VALUE.fullmatch(cell)]
-    return 2 * len(values) >= len(cells) and any(map(_is_value, values))
-
-
-def _is_numbered(cells: list[str], layout: Layout) -> bool:
-    """Whether a row begins with a number, which shows that the first was a title and no row."""
-    return layout.separator == SPACES and bool(re.fullmatch(NUMBER, cells[0]))
-
-
-def _is_assignment(line: str) -> bool:
-    return bool(re.search(r"[=:]\s+[-+]?\.?\d|\s=\s", line))
-
-
-def _is_cut(cell: str, above: deque[str]) -> bool:
-    """Whether the file's last cell lacks digits that a fixed format gave all those above it."""
-    lengths = {len(text.strip().partition(".")[2]) for text in above}
-    return len(lengths) == 1 and max(3, len(cell.partition(".")[2])) < min(lengths) < 15

@@ -29,11 +29,13 @@ _SIMPLE = re.compile(rf"(?:\s*[=:]\s*|\s+)({NUMBER})\s*")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|\b1/[^\W\d][\w/^*.-]*")
 _LEADER = re.compile(r"\.{2,}|(?:\. ){2,}|[-_]{4,}(?=\s)|[-=]+>")
 _ALONE = re.compile(rf"(?<![\w^/.#])(?<![\w^.#][-+])(?<!\*\*)({NUMBER})([^\W\d_]*)")
-_ROW = re.compile(rf"\s*{NUMBER}[^\W\d_]*(?:[\s,;]+{NUMBER}[^\W\d_]*)*[\s,;]*")
+_ROW = re.compile(r"[-+]?\.?\d[^\s,;]*(?:[\s,;]+[-+]?\.?\d[^\s,;]*)*[\s,;]*")
 _UNCERTAINTY = re.compile(rf"(?:\+/?-|±)\s*{NUMBER}")
 
 # What may stand between a label and its number: marks, or words and then marks.
-_MARKS = re.compile(r"""[\s)\]"'.%]*(?:(?:is|are|was|of|equals)\b)?\s*(?::?=+|[:,;|])?[\s"'$~]*""")
+_MARKS = re.compile(
+    r"""[\s)\]"'.%]*(?:(?:is|are|was|of|equals)\b)?\s*(?::?=+|[:,;|\uff1a])?[\s"'$~]*"""
+)
 _WORDS = re.compile(r"""[\s)\]"']*(?::(?=.*=))?[\w\s/^*.%°'"-]*[\w%°'".]\s*[=:|]?[\s$]*""")
 _DENIAL = re.compile(rf"{NO_VALUE}|\b(?:not?|cannot|unknown|missing)\b|\s-\s", re.I)
 _CONDITION = re.compile(
@@ -46,7 +48,8 @@ _PART = re.compile(
     r"""[-+]\.?\d|[.:/'_]\d|[_^#]|\.\#   # 1.5-2.5, 1.2.3, 12:30, 3/4, 10^3, 1.#INF
     |\(\d+\)[eE]|-[^\W\d]                # 1.5(2)e3, 2-norm
     |\s+[eED]\s*[-+]?\d|\s*[x×*]+\s*10   # 1.0 e 6, 1.5 x 10^3
-    |\s*[=:].*\d|\s+AT\s+[-+.\d]         # mode 2: 50, LTspice's v(out)=1 AT 2e-3
+    |[⁰¹²³⁴-⁹⁻]|\s[-+]\s*[\d.]+[ij]\b    # 10³, 1.5 + 2i
+    |\s*[=:]\s*\S|\s+AT\s+[-+.\d]        # mode 2: 50, LTspice's v(out)=1 AT 2e-3
     """,
     re.X,
 )
@@ -116,8 +119,7 @@ def number_after(path: Path, label: str, at: Occurrence, spice: bool) -> Reading
         match = _ALONE.search(masked)
         if not match:
             return _number_under(path, label, at, spice)
-        gap = masked[: match.start()]
-        if not _MARKS.fullmatch(gap):
+        if not _MARKS.fullmatch(_gap(masked, match)):
             _check_words(label, at, masked, match, has_rows=bool(_rows_under(path, at)))
         _check_whole(label, at, masked, match, spice)
     start, end = match.span(1)
@@ -139,11 +141,16 @@ def _masked(text: str) -> str:
     return _LEADER.sub(blank, re.sub(r"[(\[{].*", blank, text))
 
 
+def _gap(masked: str, match: re.Match[str]) -> str:
+    """What stands between a label and a number, with no more than two spaces in a row."""
+    return re.sub(r"\s{2,}", "  ", masked[: match.start()])
+
+
 def _check_words(
     label: str, at: Occurrence, masked: str, match: re.Match[str], has_rows: bool
 ) -> None:
     """Fail unless the words between a label and a number only finish the label."""
-    gap, later = masked[: match.start()], _UNCERTAINTY.sub("", masked[match.end() :])
+    gap, later = _gap(masked, match), _UNCERTAINTY.sub("", masked[match.end() :])
     if _DENIAL.search(gap) or not _WORDS.fullmatch(gap):
         raise Unreadable(found(at.rest))
     if has_rows:
@@ -174,6 +181,7 @@ def _check_whole(
         re.search(r"[=:]\s*[(\[{][^a-zA-Z]*\d", rest[:start]),  # = (1 2 3) 4
         _PART.match(after_digits) or _NOT_A_UNIT.match(after_digits) or _GROUPED.match(rest, start),
         spice and not match[2] and SCALED.match(later.lstrip()),  # 617 ps
+        re.fullmatch(r"[^=:]*\w\s*", masked[:start]) and re.search("[=:]", later),  # of 2 parts: 5
         _NAMES.search((at.head + masked[:start])[-80:]) and _ALONE.match(later.lstrip(" \t,/")),
     )
     if any(doubts):
@@ -186,7 +194,7 @@ def _rows_under(path: Path, at: Occurrence) -> list[tuple[int, str]]:
     for below, line in enumerate(map(plain, islice(lines(path, at.end), 1, 12)), 1):
         if not rows and is_rule(line):
             continue
-        if len(rows) == 2 or not _ROW.fullmatch(re.sub(NO_VALUE, "0", line[:_REACH])):
+        if len(rows) == 2 or not _ROW.fullmatch(re.sub(NO_VALUE, "0", line[:_REACH].strip())):
             break
         rows.append((below, line.rstrip()))
     return rows

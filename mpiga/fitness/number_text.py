@@ -10,7 +10,7 @@ from decimal import Decimal
 NUMBER = r"[-+]?(?:\d*\.\d+[-+]\d{3}(?![\d.])|(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdDqQ][-+]?\d+)?)"
 # What programs print where they have no number.
 NO_VALUE = (
-    r"\*{2,}|#{3,}|\?{2,}"
+    r"\*{2,}|#{3,}|\?{2,}|#N/A|#[A-Z/0]{3,}[!?]"
     r"|\b(?i:nan[qs]?|inf|infinity|n/?a|none|null|undefined|error|failed|diverged)\b"
 )
 # A scale letter, alone or before an electrical unit: 617p and 10uF, but not 12kg or 3m/s.

@@ -81,13 +81,18 @@ def spaced_headings(heading: str, row: str) -> list[str] | None:
     phrases = [*_PHRASE.finditer(heading)]
     if len(words) == len(cells) and not _leaves_cells_bare(phrases, words, cells):
         return [_unquoted(word[0]) for word in words]
-    if len(phrases) == len(cells) and all(map(_overlap, phrases[1:], cells[1:])):
+    if len(phrases) == len(cells) and all(map(_is_near, phrases[1:], cells[1:])):
         return [phrase[0] for phrase in phrases]
     return None
 
 
 def _overlap(heading: re.Match[str], cell: re.Match[str]) -> bool:
     return heading.start() < cell.end() and cell.start() < heading.end()
+
+
+def _is_near(heading: re.Match[str], cell: re.Match[str]) -> bool:
+    """A comment's mark may have pushed the headings two places to the right."""
+    return heading.start() <= cell.end() + 1 and cell.start() < heading.end()
 
 
 def _leaves_cells_bare(
@@ -146,4 +151,4 @@ def with_point(cell: str, separator: str) -> str:
     """A cell with a decimal point in place of a decimal comma, if the comma surely is one."""
     if separator != ";" and may_be_thousands(cell, ","):
         raise Unreadable(f"{found(cell)}, whose comma may mark decimals or thousands")
-    return re.sub(r"(?<=\d),(?=\d)", ".", cell)
+    return cell if "." in cell else re.sub(r"(?<=\d),(?=\d)", ".", cell, count=1)

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import math
+import re
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from mpiga.errors import BadInput
 from mpiga.fitness import number_text, tables
-from mpiga.fitness.number_text import Unreadable
+from mpiga.fitness.number_text import NO_VALUE, Unreadable
 from mpiga.fitness.tables import SPACES, Headings
 from mpiga.genomes.genes import Genes
 from mpiga.genomes.genome import Genome
@@ -37,10 +38,7 @@ def read_designs(path: Path, genome: Genome, results: list[str]) -> tuple[dict[s
     if "\0" in text:
         raise BadInput(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.")
     lines = io.StringIO(text).readlines()
-    try:
-        separator, rows, first = _find_header(lines, genome.labels, path.name)
-    except Unreadable as error:
-        raise BadInput(f"{path.name} is not a CSV file: {error}.") from None
+    separator, rows, first = _find_header(lines, genome.labels, path.name)
     header = rows[first]
     headings = Headings(header, loose=True)
     columns = {label: _column(headings, label, path.name) for label in genome.labels}
@@ -79,9 +77,13 @@ def _find_header(
     lines: list[str], labels: list[str], name: str
 ) -> tuple[str, list[list[str]], int]:
     """The separator, the rows, and the place among them of the first that names every gene."""
-    nearest = labels
+    nearest, fault = labels, None
     for separator in (",", ";", "\t", SPACES):
-        rows = list(tables.rows(lines, separator))
+        try:
+            rows = list(tables.rows(lines, separator))
+        except Unreadable as error:  # with the wrong separator, a wide row is one huge cell
+            fault = error
+            continue
         for place, row in enumerate(rows[:100]):
             header = _spaced_header(lines, place) if separator == SPACES else row
             headings = Headings(header, loose=True)
@@ -89,6 +91,8 @@ def _find_header(
             if not missing:
                 return separator, [*rows[:place], header, *_below(rows, place)], place
             nearest = min(nearest, missing, key=len)
+    if fault and nearest == labels:
+        raise BadInput(f"{name} is not a CSV file: {fault}.")
     raise BadInput(
         f"{name} has no column {nearest[0]}. It needs a header with a column for each gene, "
         "and a cell under each heading."
@@ -111,7 +115,9 @@ def _is_design(row: list[str], header: list[str], separator: str) -> bool:
     """Whether a row is more than a blank, an underline or a comment."""
     if tables.is_rule(" ".join(row)):
         return False
-    return not tables.is_comment(row[0]) or (separator != SPACES and len(row) >= len(header))
+    if not tables.is_comment(row[0]) or re.match(NO_VALUE, row[0]):
+        return True
+    return separator != SPACES and len(row) >= len(header)  # its first cell may be a choice
 
 
 def _column(headings: Headings, label: str, name: str) -> int:
