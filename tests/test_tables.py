@@ -146,6 +146,12 @@ def test_a_bad_table_never_gives_another_cell(tmp_path, text, name, after, words
         column(tmp_path, text, name, after)
 
 
+@pytest.mark.parametrize(("heading", "name"), [("", 3), ("t v\n", "v")])
+def test_a_row_too_long_to_read_is_not_read_in_part(tmp_path, heading, name):
+    with pytest.raises(CallFailed, match="row is longer than"):
+        column(tmp_path, heading + "1.25 " * 200_000, name)
+
+
 def started(project, text):
     project.write("m.py", "def f(d): return 1").write("old.dat", text)
     project.write(

@@ -84,9 +84,7 @@ class ColumnReader:
     def _value(self, line: str, is_label: bool) -> float | None:
         """The value in a line if it is a row of the column's table, or else None."""
         if len(line) >= LONGEST_LINE:
-            if self._next_heading or (self._is_open and self._is_row(line[:1000])):
-                raise Unreadable(f"a row is longer than {LONGEST_LINE:,} characters")
-            line = line[:1000]
+            return self._pass_long_line(line[:1000])
         if is_rule(line) or self._is_banner(line):
             self._is_parted = True
         elif self._is_heading(line):
@@ -102,6 +100,15 @@ class ColumnReader:
             return self._cell(line)
         elif not _REMARK.match(line):
             return self._outside_table(line)
+        return None
+
+    def _pass_long_line(self, start: str) -> float | None:
+        """A line too long to split is text, or fails the call if it may be a row."""
+        cells = cells_of(start)
+        may_begin = isinstance(self._column, int) and is_numbers(cells, labelled=True)
+        if may_begin or self._next_heading or (self._is_open and self._is_row(start)):
+            raise Unreadable(f"a row is longer than {LONGEST_LINE:,} characters")
+        self._is_open = False
         return None
 
     def _is_banner(self, line: str) -> bool:

@@ -14,7 +14,7 @@ from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
 
 BLOCK = 8 << 20  # bytes searched at a time
 MARGIN = 1 << 20  # bytes in view on either side of a block
-LONGEST_LINE = 2 << 20  # characters
+LONGEST_LINE = 500_000  # characters
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _UTF_16 = re.compile(rb"\A(?:\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){2})|(?:[ -~]\0){8}")
