@@ -28,6 +28,10 @@ DECOY_LINES = [
     "L0 = D", "L(r) = D", "xL D", "L_max: D", "L/b = D", "max(L) = D", "L[2] D", "L.min = D",
     "other = D", "", "Finished in D s", "b/L D", "L-2 D",
 ]  # fmt: skip
+SENTENCES = [
+    "Computing Cd now\n", "Mach = 0.3\n", "\n", "# Cd ref : 12\n", "Step 12 done\n", "  wing\n",
+    "meas ac x find Cd at=12 failed!\n", "AC Analysis Mon Jan 14 20:27:02 2020\n",
+]  # fmt: skip
 
 
 def printed(low, high):
@@ -99,7 +103,7 @@ def tables(draw):
     heading += draw(st.sampled_from(["", "\n" + "-" * 40]))
     if height > 2 and draw(st.booleans()):
         lines.insert(2, f"\f\n{heading}")
-    before = draw(st.sampled_from(["", "Computing Cd now\nMach = 0.3\n\n", "# Cd ref : 12\n"]))
+    before = "".join(draw(st.lists(st.sampled_from(SENTENCES), max_size=4)))
     after = draw(st.sampled_from(["", "\n", "\n\nDone in 12 s\n"]))
     text = before + "\n".join([heading, *lines]) + after
     is_ordinary = style != "peak {}" or set(separator) != {" "} or padding

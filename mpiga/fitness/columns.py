@@ -25,6 +25,7 @@ from mpiga.fitness.tables import SPACES, filled, is_comment, is_rule, split
 from mpiga.fitness.text_files import LONGEST_LINE, lines, plain
 
 _REMARK = re.compile(r"\W*(?:warning|note|info)\b", re.I)
+_UNITS = re.compile(r"(?:\s*(?:\([^()]*\)|\[[^\[\]]*\]|-(?!\S)))+\s*")
 _WIDEST_FIELD = 30  # characters
 _HEADING_LINES = 8  # the most lines of text between a label and its table
 
@@ -44,7 +45,7 @@ class ColumnReader:
         self._text = ""  # the latest line that is no row
         self._text_lines = 0  # how many of those there have been since the last row
         self._is_open = False  # whether a row here would belong to the latest table
-        self._is_parted = False  # whether a blank line has come since the last row
+        self._is_parted = False  # whether a blank line has come since the last row or heading
         self._is_elsewhere = False  # whether the rows here are another table's
         self._is_done = False
         self._recent: deque[str] = deque(maxlen=5)  # the latest cells of the column
@@ -90,6 +91,7 @@ class ColumnReader:
         elif self._is_heading(line):
             self._is_done = self._has_label and bool(self._layout) and not self._is_open
             self._next_heading, self._text = "" if self._is_done else line, line
+            self._is_parted = False
         elif is_label or self._is_comment(line):
             self._pass_comment(line)
         elif self._next_heading and self._is_first_row(line):
@@ -126,7 +128,8 @@ class ColumnReader:
         if self._is_open and self._layout and self._layout.fits(self._cells(line)):
             return not any(map(is_value, self._cells(line)))
         cells = cells_of(tables.uncommented(line))
-        return not is_value(cells[0] if cells else "") and not is_assignment(line)
+        is_sentence = is_assignment(line) or line.rstrip().endswith(("!", "..."))
+        return not is_value(cells[0] if cells else "") and not is_sentence
 
     def _is_comment(self, line: str) -> bool:
         """A row that begins with #DIV/0! or #### is none."""
@@ -152,17 +155,21 @@ class ColumnReader:
             return True
         if is_assignment(line):
             return False
+        if separator_of(line) == SPACES and not (
+            is_value(cells[0]) or is_numbers(cells, labelled=True)
+        ):
+            return False  # a sentence
         return any(map(is_value, cells)) and any(tables.headings(self._next_heading, line))
 
     def _is_unit_line(self, line: str) -> bool:
         """Whether the line under a heading holds its units, or its second line."""
         separator = separator_of(line)
         cells = split(line, separator)
-        if any(map(is_value, cells)):
+        if self._is_parted or any(map(is_value, cells)):
             return False
         if separator != SPACES:
             return separator in self._next_heading
-        return len(cells) < len(self._next_heading.split()) or bool(re.search(r"[(\[/]", line))
+        return len(cells) < len(self._next_heading.split()) or bool(_UNITS.fullmatch(line))
 
     def _cells(self, line: str) -> list[str]:
         return split(line, self._layout.separator if self._layout else SPACES)
