@@ -19,6 +19,7 @@ from mpiga.engine.evolution import Evolution
 from mpiga.engine.progress import Progress
 from mpiga.engine.record import Record
 from mpiga.fitness.calls import UNFINISHED, Job, Outcome
+from mpiga.fitness.goal import Goal
 from mpiga.scoring.report import Report, report
 from mpiga.settings.file import read_given
 from mpiga.settings.read import read_settings
@@ -52,7 +53,7 @@ class SimulatedRanks:
         end = start + workload.length(x, self.case.mean, self.case.sigma)
         scores = workload.LANDSCAPES[self.case.landscape](x)
         results = scores if isinstance(scores, dict) else {"fitness": scores}
-        self._needed = list(results)
+        self._goal = Goal(dict.fromkeys(results, "minimize"), {})
         self._begin(rank, Outcome(1, start, end, 0.0, results, None))
         self._set(now)
 
@@ -74,7 +75,7 @@ class SimulatedRanks:
         while self._ends and self._ends[0][0] <= now:
             end, rank = heapq.heappop(self._ends)
             if rank in self._calls and self._calls[rank].end == end:
-                messages.append(pickle.dumps(report(rank, [self._calls.pop(rank)], self._needed)))
+                messages.append(pickle.dumps(report(rank, [self._calls.pop(rank)], self._goal)))
         self._set(now + MESSAGE * len(messages))
         return [pickle.loads(message) for message in messages]
 

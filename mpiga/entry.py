@@ -13,6 +13,7 @@ from mpiga.errors import Interrupted, MpigaError, RunFailed
 from mpiga.scoring.worker import Dismissal, work
 from mpiga.scoring.world import World
 from mpiga.signals import SIGNALS
+from mpiga.usercode.code import loaded_afresh
 
 if TYPE_CHECKING:
     from mpiga.store.result import Result
@@ -34,14 +35,16 @@ def take_part(world: World, source: Source, wishes: Wishes) -> Dismissal:
     """Every rank learns how the job ended."""
     if world.rank:
         try:
-            return work(world, partial(_function_of, source))
+            with loaded_afresh():
+                return work(world, partial(_function_of, source))
         except BaseException:  # the other ranks would wait for ever
             traceback.print_exc()
             world.abort(1)
             raise
     end = Dismissal("", RunFailed("rank 0 met an unexpected error."))
     try:
-        end = _lead(world, source, wishes)
+        with loaded_afresh():
+            end = _lead(world, source, wishes)
     finally:
         for rank in range(1, world.size):
             world.send(rank, end)

@@ -29,6 +29,14 @@ class Locked(BadInput):
     """Another job has the run."""
 
 
+class Edited(BadInput):
+    """The saved run cannot go on as it is. With `scores_only`, --keep-scores would let it."""
+
+    def __init__(self, message: str, scores_only: bool = False) -> None:
+        super().__init__(message)
+        self.scores_only = scores_only
+
+
 class Interrupted(MpigaError):
     """The job stopped early with everything saved."""
 

@@ -41,6 +41,7 @@ class Signals:
         try:
             self.check()
             yield
+            self.check()  # the user's `except` may have swallowed it
         finally:
             self._at_once = False
 

@@ -28,9 +28,31 @@ def put(table: Table, rows: Array, values: Table) -> None:
         column[rows] = values[name]
 
 
-def column_blocks(tables: Sequence[Table], name: str) -> list[Array]:
-    """One column of each table. Named results come and go, so one that is missing is NaN."""
-    return [table[name] if name in table else np.full(size(table), np.nan) for table in tables]
+def fitted(results: Array, shape: tuple[int, ...]) -> Array:
+    """A column of results whose rows have this shape. Arrays are filled up with NaN, or cut."""
+    if results.shape[1:] == shape:
+        return results
+    items = results if results.ndim > 1 else results[:, None]
+    wide = np.full((len(results), math.prod(shape)), np.nan)
+    wide[:, : items.shape[1]] = items[:, : wide.shape[1]]
+    return wide if shape else wide[:, 0]
+
+
+def trimmed(results: Array) -> Array:
+    """The reverse of `fitted`: without the last items that no row has. One item is no array."""
+    if results.ndim == 1:
+        return results
+    length = int(np.flatnonzero(~np.isnan(results).all(axis=0)).max(initial=0)) + 1
+    return fitted(results, (length,) if length > 1 else ())
+
+
+def column_blocks(tables: Sequence[Table], name: str, shape: tuple[int, ...] = ()) -> list[Array]:
+    """One column of each table. Named results come, go and vary in length: NaN fills the gaps."""
+    blocks = [table[name] if name in table else np.full(size(table), np.nan) for table in tables]
+    if not name.startswith("results/"):
+        return blocks
+    widest = max(shape, *(block.shape[1:] for block in blocks))
+    return [fitted(block, widest) for block in blocks]
 
 
 def concat(tables: Sequence[Table]) -> Table:

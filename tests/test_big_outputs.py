@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mpiga.fitness import json_keys, text_files
 from mpiga.fitness.calls import CallFailed
 from mpiga.fitness.fail_if import FailText, raise_if_marked
 from mpiga.fitness.outputs import Output
+from mpiga.fitness.reading import json_keys, text_files
 
 # VmHWM, unlike ru_maxrss, does not start from the parent's peak.
 MEASURE = """

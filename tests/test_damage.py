@@ -198,7 +198,8 @@ def test_a_simulator_that_fills_the_disk_has_not_failed(small_disk):
     small_disk.write(
         "run.toml",
         """
-        fitness = { command = "head -c $SIZE /dev/zero > big && echo 1", goal = "minimize" }
+        fitness.command = "head -c $SIZE /dev/zero > big && echo {{ x[0] }}"
+        fitness.goal = "minimize"
         genome = { kind = "bit", length = 9 }
         stop.evaluations = 3
         """,

@@ -125,6 +125,13 @@ def test_the_simulator_walk_through(project):
     assert "deflection = " in project.command("check", "run.toml", "--ranks", "64")
 
 
+def test_the_function_with_a_folder(project):
+    best = (
+        project.write("model.py", blocks("docs/simulators.md", "python")[0]).settings().run().best
+    )
+    assert best.fitness == pytest.approx(best.genome[0] * best.genome[1], rel=1e-5)
+
+
 def test_the_readmes_commands(project):
     (commands,) = (text for text in blocks("README.md", "sh") if "mpiga init" in text)
     lines = [line for line in commands.splitlines() if not line.startswith("pip ")]

@@ -262,6 +262,8 @@ def test_start_reads_back_the_best_of_an_export(project, twin):
 def test_a_program_in_the_home_folder_is_watched_even_while_it_runs(project, monkeypatch):
     monkeypatch.setenv("HOME", str(project.folder))
     project.write("bin/solve", "#!/bin/sh\nsleep 0.1; echo 1; echo '#' >> $0\n", executable=True)
-    project.settings().edit("run.toml", 'function = "model.py:score"', 'command = "~/bin/solve"')
+    project.settings().edit(
+        "run.toml", 'function = "model.py:score"', 'command = "~/bin/solve {{ x }}"'
+    )
     with pytest.raises(mpiga.RunFailed, match="solve was edited while the job ran"):
         project.run()

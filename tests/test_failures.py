@@ -1,10 +1,12 @@
 """A call that goes wrong costs that call. Only a fitness that is itself broken stops the run."""
 
 import csv
+import signal
+import time
 
 import numpy as np
 import pytest
-from support import outcome, wait_until
+from support import finish, kill, outcome, sphere, wait_until
 
 import mpiga
 
@@ -151,3 +153,68 @@ def test_a_fork_that_leaves_the_function_scores_nothing(project, twin):
     assert outcome(project.sphere("if not os.fork(): raise SystemExit").run()) == outcome(
         twin.sphere().run()
     )
+
+
+@pytest.mark.parametrize("kind", ["simulated-annealing", "hill-climbing"])
+def test_a_lone_first_design_that_fails_does_not_end_the_run(run, kind):
+    first = run(sphere, algorithm={"kind": kind}).generation(0).genomes[0].tolist()
+    result = run(lambda x: None if x.tolist() == first else sphere(x), algorithm={"kind": kind})
+    assert result.failures == 1 and result.generations == 20 and result.best
+
+
+@pytest.mark.parametrize("retries", [0, 1])
+@pytest.mark.parametrize("stop", ["generations = 3", "evaluations = 25"])
+def test_an_outage_in_the_last_calls_is_not_saved(project, twin, monkeypatch, stop, retries):
+    whole = twin.sphere(stop=stop).run()
+    fault = "assert len(open('calls.log').readlines()) < int(os.environ['LICENCES'])"
+    project.sphere(fault, stop=stop, fitness=f"retries = {retries}").write("calls.log", "")
+    monkeypatch.setenv("LICENCES", str(whole.evaluations - 1))
+    with pytest.raises(mpiga.RunFailed, match="even for a design that worked before"):
+        project.run()
+    monkeypatch.setenv("LICENCES", "999")
+    assert outcome(project.run()) == outcome(whole)
+
+
+def test_a_design_that_overfills_a_file_of_its_own_fails_alone(project, twin):
+    fault = "if x[0] > 2: os.write(os.open('/dev/full', os.O_WRONLY), b'.')"
+    result = project.sphere(fault).run()
+    assert "No space left" in result.saved.state["causes"][0]["cause"]
+    assert result.history == twin.sphere("if x[0] > 2: return").run().history
+
+
+def test_time_in_which_the_job_is_suspended_makes_no_timeout(project):
+    fault = "while not os.path.exists('go'): open('begun', 'a').close(); time.sleep(0.01)"
+    job = project.sphere(fault, stop="evaluations = 2", fitness="timeout = 3").start()
+    wait_until((project.folder / "begun").exists)
+    kill(job, signal.SIGSTOP)
+    time.sleep(3.5)
+    kill(job, signal.SIGCONT)
+    time.sleep(0.2)  # in which the rank looks at its call
+    project.write("go", "")
+    finish(job)
+    assert project.show()["failures"] == 0
+
+
+def test_a_raised_timeout_holds_for_the_open_generation(project, twin):
+    fault = "time.sleep(600 * (x[0] > 3 and not os.path.exists('quick')))"
+    assert project.sphere(fault, stop="evaluations = 9", fitness="timeout = 0.5").run().failures
+    project.write("quick", "").settings(fitness="timeout = 200").run()
+    assert project.outcome() == outcome(twin.sphere().run())
+
+
+@pytest.mark.parametrize("idle_rank", [0, 1])
+def test_a_killed_idle_keeper_is_replaced(project, twin, idle_rank):
+    fault = "while not os.path.exists('go'): open('begun', 'a').close(); time.sleep(0.01)"
+    fault = f"if os.getenv('RANK') != '{idle_rank}':\n        {fault}"
+    project.sphere(fault, fitness="look_ahead = false")
+    # Only the other rank's call waits, so this one scores the rest of the generation and idles.
+    launcher = ["mpirun", "-n", "2", "sh", "-c", 'RANK=$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
+    job = project.start(prefix=launcher)
+    project.wait_for_calls(9)
+    time.sleep(0.5)  # for the last of those to be reported
+    own = [each for each in project.processes() if each.environ().get("RANK") == str(idle_rank)]
+    min((each for each in own if "keeper" in each.cmdline()[-1]), key=lambda each: each.pid).kill()
+    time.sleep(0.2)
+    project.write("go", "")
+    finish(job)
+    assert project.outcome() == outcome(twin.sphere().run())

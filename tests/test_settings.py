@@ -68,7 +68,7 @@ KEYS = {
 def test_any_value_is_read_or_refused_in_words(table, key, value):
     settings = tomllib.loads((ROOT / "run.toml").read_text())
     if key != "builtin":
-        settings["fitness"] = {"command": "true", "goal": "minimize"}
+        settings["fitness"] = {"command": "true {{ x }}", "goal": "minimize"}
         settings["genome"] = {"kind": "real", "length": 2, "low": 0, "high": 1}
     settings[table][key] = value
     try:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from mpiga.fitness import shell
 from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
-from mpiga.fitness.shell import CommandLine
+from mpiga.fitness.shell.line import CommandLine
 
 PYTHON = f"{shlex.quote(sys.executable)} -S"
 PROGRAMS = {

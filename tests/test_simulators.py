@@ -24,6 +24,9 @@ goal = {goal}
 
 
 def simulator(project, fitness, stop="generations = 2", goal='"minimize"'):
+    if "templates" not in fitness:  # so that every gene is used
+        project.write("genes.template", "{{ size }} {{ name }}")
+        fitness += '\ntemplates.genes = "genes.template"'
     return project.write("run.toml", RUN.format(fitness=fitness, stop=stop, goal=goal))
 
 
@@ -33,7 +36,7 @@ def kept(project):
 
 def test_templates_inputs_and_outputs(projects):
     project = projects("a folder's name")
-    project.write("deck.template", b"size {{ size }}\r\n\xe9 {{ seed }} {{ cores }}\r\n")
+    project.write("deck.template", b"size {{ size }}\r\n\xe9 {{ seed }} {{ cores }}\r\n{{ name }}")
     project.write("mesh.dat", "mesh").write("case/old.json", '{"n": 99}')
     project.write(
         "simulate",
@@ -115,8 +118,8 @@ def test_only_the_best_and_the_first_failures_are_kept(project):
     result, rows = project.run(), list(csv.DictReader(project.outcome()["designs"]))
     first = [row["size"] for row in rows if row["failure"]][:20]
     assert result.failures > 20
-    found = {(folder / "out").read_text().strip() for folder in kept(project)}
-    assert found == {*first, str(result.best.fitness)}
+    found = [float((folder / "out").read_text()) for folder in kept(project)]
+    assert sorted(found) == pytest.approx(sorted([*map(float, first), result.best.fitness]))
 
 
 def test_scratch_is_used_and_left_empty(project, tmp_path, monkeypatch):
@@ -177,7 +180,7 @@ def test_a_program_that_never_works_shows_the_end_of_its_output(project):
         ('command = "x"\noutputs.a = { pattern = "(" }', "not a regular expression"),
         ('command = "x"\noutputs = { a = {}, b = {} }', "fitness.goal must name an output"),
         ('command = "x"\nkeep = "bests"', "Did you mean best"),
-        ('function = "plain.py:f"\nkeep = "all"', "fitness.keep needs fitness.command"),
+        ('function = "plain.py:f"\nfail_if = "x"', "fitness.fail_if needs fitness.command"),
     ],
 )
 def test_mistakes_are_refused_before_anything_runs(project, fitness, words):
@@ -189,3 +192,51 @@ def test_mistakes_are_refused_before_anything_runs(project, fitness, words):
 def test_a_scratch_variable_that_is_not_set_is_named(project):
     with pytest.raises(mpiga.RunFailed, match=r"uses \$NOWHERE"):
         simulator(project, 'command = "echo 1"\nscratch = "$NOWHERE/a"').run()
+
+
+def test_a_gene_that_nothing_uses_is_refused(project):
+    project.write("deck", "{{ size }} {name}")
+    with pytest.raises(mpiga.BadInput, match="the gene name is in no template"):
+        simulator(project, 'command = "echo 1"\ntemplates.deck = "deck"').run()
+
+
+def test_a_read_step_joins_the_outputs(project):
+    post = """
+    def results(folder):
+        size = float((folder / "out").read_text())
+        assert size < 0.7, "diverged"
+        return {"cost": size * float(open("price").read()), "sizes": [size, 2 * size]}
+    """
+    fitness = """
+    command = "echo {{ size }} | tee out"
+    outputs.printed = {}
+    read = "post.py:results"
+    limits.sizes.min = 0.1
+    """
+    project.write("post.py", post).write("price", "3")
+    result = simulator(project, fitness, goal='{ cost = "minimize" }').run()
+    size = result.best.results["printed"]
+    assert result.best.results == {"printed": size, "cost": 3 * size, "sizes": [size, 2 * size]}
+    assert size >= 0.1 and "diverged" in result.saved.state["causes"][0]["cause"]
+    for name in ("price", "post.py"):
+        with pytest.raises(mpiga.BadInput, match=f"{name} changed"):
+            project.write(name, (project.folder / name).read_text() + "\n").run()
+
+
+def test_a_wildcard_may_not_match_an_input(project):
+    with pytest.raises(mpiga.BadInput, match=r"also matches the input genes"):
+        simulator(project, 'command = "x"\noutputs.a.file = "g*"').run()
+
+
+def test_write_protected_inputs_are_pruned_and_unreadable_ones_named(project):
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search,-fowner"]
+    prefix = as_a_user if os.geteuid() == 0 else []
+    project.write("case/mesh/points", "")
+    for path in ("case/mesh/points", "case/mesh", "case"):
+        (project.folder / path).chmod(0o555)
+    fitness = 'command = "mkdir -p a/b; chmod 0 a; echo {{ size }}"\ncopy = "case"'
+    simulator(project, fitness).command(prefix=prefix)
+    assert len(kept(project)) == 1
+    (project.folder / "case/mesh/points").chmod(0)
+    printed = project.command("run.toml", "--fresh", prefix=prefix, status=2)
+    assert printed == "mpiga: run.toml: case/mesh/points cannot be read: Permission denied.\n"

@@ -3,9 +3,9 @@
 import pytest
 
 import mpiga
-from mpiga.fitness import tables
 from mpiga.fitness.calls import CallFailed
 from mpiga.fitness.outputs import Output
+from mpiga.fitness.reading import tables
 from mpiga.genomes.read import read_genome
 from mpiga.settings.spreadsheet import read_designs
 

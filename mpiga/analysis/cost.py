@@ -6,10 +6,16 @@ import math
 import numpy as np
 
 from mpiga.analysis.summary import section
+from mpiga.scoring.lookahead import WORTHWHILE
+from mpiga.scoring.runner import runs_in_rank
 from mpiga.settings.read import Settings
 from mpiga.strategies.rehearsal import rehearse
 from mpiga.table import Array
 from mpiga.words import duration
+
+# Unused guesses for each evaluation, with a rank for each design that is asked for at a time.
+# They grow in step with the ranks. This fits the default algorithm on the cluster benchmark.
+GUESSES = 2
 
 
 def estimate(
@@ -50,10 +56,13 @@ def estimate(
         advice = f"; a multiple of {ranks} new designs at a time would use them all"
     hours = wall * ranks * settings.policy.cores / 3600
     lines = section("Calls", [f"about {calls:,.0f}{span}, or fewer as designs repeat"])
+    looks_ahead = settings.policy.look_ahead and not runs_in_rank(settings.fitnesses)
+    if looks_ahead and at_once > 1 and max(seconds) >= WORTHWHILE:
+        designs = np.mean([sum(each.new for each in later) / len(later) for _, later in rounds])
+        at_a_time = max(1.0, designs * len(graph.active(0)))
+        guesses = calls * GUESSES * at_once / at_a_time
+        lines[0] += f"; up to about {calls + guesses:,.0f} with"
+        lines += section("", ["look-ahead's guesses, if calls differ widely in length"])
     lines += section("Wall time", [f"{duration(wall)}{span} ({hours:,.2f} core-hours)"])
     lines += section("Idle", [f"{abs(idle):.0%} of the ranks' time{advice}"])
-    if settings.policy.look_ahead and at_once > 1:
-        lines += section(
-            "", ["Uneven calls leave more idle, which look-ahead fills with extra calls."]
-        )
     return lines

@@ -27,7 +27,7 @@ _ENDINGS = {
     "exhaustion": "the search finds no new design to score",
 }
 Jobs = dict[str, Any] | None  # how a submission stands
-_SHOWN_GENES, _SHOWN_CAUSES, _SHOWN_FRONT = 200, 8, 12
+_SHOWN_GENES, _SHOWN_CAUSES, _SHOWN_FRONT, _SHOWN_ITEMS = 200, 8, 12, 6
 
 
 def plain(value: Any) -> Any:
@@ -53,7 +53,8 @@ def as_json(result: Result, jobs: Jobs = None) -> str:
         "causes": state["causes"],
         "usage": state["usage"] | {"elapsed": state["elapsed"]},
     }
-    return json.dumps(counts | _answer(result) | rest, default=str)
+    whole = json.dumps(counts | _answer(result) | rest, default=str)
+    return json.dumps(json.loads(whole, parse_constant=lambda _: None))  # JSON has no infinity
 
 
 def _answer(result: Result) -> dict[str, Any]:
@@ -133,8 +134,17 @@ def _results(result: Result, design: Design) -> str:
     results = sorted(design.results.items(), key=lambda item: item[0] not in result.goal.directions)
     if len(results) == 2 and results[0][0] == PLAIN and results[0][1] == results[1][1]:
         results = results[1:]
-    text = ", ".join(f"{name} = {value:.10g}" for name, value in results)
+    text = ", ".join(f"{name} = {result_text(value)}" for name, value in results)
     return f"weighted sum = {design.fitness:.10g}, of {text}" if result.goal.weights else text
+
+
+def result_text(value: float | list[float], digits: int = 10) -> str:
+    """A result for people to read. A long array is summed up."""
+    if not isinstance(value, list):
+        return f"{value:.{digits}g}"
+    if len(value) > _SHOWN_ITEMS:
+        return f"{len(value):,} items from {np.nanmin(value):.6g} to {np.nanmax(value):.6g}"
+    return f"[{', '.join(f'{item:.6g}' for item in value)}]"
 
 
 def _populations(result: Result) -> list[str]:
@@ -160,7 +170,9 @@ def _front(result: Result, front: list[Design]) -> list[str]:
     rows = [["id", *names, "genome"]]
     for design in (front[place] for place in places):
         genes = textwrap.shorten("; ".join(gene_lines(design.genome)), 60, placeholder=" ...")
-        rows.append([str(design.id), *(f"{design.results[name]:.6g}" for name in names), genes])
+        rows.append(
+            [str(design.id), *(result_text(design.results[name], 6) for name in names), genes]
+        )
     title = counted(len(front), "design")
     if reference := result.reference:
         volume = result.history_table["hypervolume"][-1]

@@ -27,7 +27,7 @@ def advance(given: Given, submission: Submission, kind: str, turn: int) -> bool:
     due = submission.turn < turn if kind == "build" else submission.turn == turn
     if kind != "finish" and (submission.met or not due):
         raise Overtaken
-    with at_the_desk(given, Flags(), check) as evolution:
+    with at_the_desk(given, Flags(beside_others=True), check) as evolution:
         record, desk = evolution.record, evolution.dispatcher
         assert isinstance(desk, Desk)
         generation, earlier = len(record.history), submission.paths.score_journals()
@@ -52,8 +52,7 @@ def advance(given: Given, submission: Submission, kind: str, turn: int) -> bool:
             lost = counted(desk.lost, "design")
             print(f"Generation {generation}: repaired {lost} that no score job had finished.")
         if kind == "build" and jobs:
-            proven = [own.proven for own in desk.failures if own.proven]
-            work.write(submission.paths, turn, jobs, proven)
+            work.write(submission.paths, turn, jobs, [*filter(None, desk.proven)], record.ledger)
             submission.turn, submission.generation = turn, len(record.history)
             count = sum(len(job.keys) for job in jobs)
             print(f"Generation {submission.generation}: {counted(count, 'design')} to score.")

@@ -11,9 +11,10 @@ from mpiga.engine.job import evolving
 from mpiga.engine.opening import Flags, open_run
 from mpiga.engine.progress import Notes
 from mpiga.fitness.calls import Failure, Job
-from mpiga.scoring.dispatch import Dispatcher, Guesser, Task, Waiting
+from mpiga.scoring.dispatch import Dispatcher, Guesser, Waiting
 from mpiga.scoring.ledger import STOPPED
 from mpiga.scoring.report import Report
+from mpiga.scoring.task import Task
 from mpiga.settings.file import Given
 from mpiga.store.lock import Lock
 from mpiga.store.paths import RunPaths
@@ -71,6 +72,9 @@ class Desk(Dispatcher):
         for task in tasks:
             for row, key in enumerate(row_bytes(task.job.keys)):
                 self._give_up(task.part(slice(row, row + 1)), self.verdicts.get(key, LOST))
+        for failures in self.failures:  # each generation is saved, so it cannot wait for the next
+            if failures.pending and failures.proven is None:
+                raise failures.nothing_works()
 
     def _give_up(self, task: Task, failure: Failure) -> None:
         """A design goes by a call, so one that never had any gets one of no length."""
@@ -84,7 +88,7 @@ class Desk(Dispatcher):
             self._journal(calls)
             call = self.ledger.record(calls, task.entries)
         self.ledger.call[entry] = call
-        self.failures[task.job.fitness].pending[entry] = failure
+        self.failures[task.job.fitness].give_up(entry, failure)
 
 
 @contextlib.contextmanager

@@ -14,9 +14,11 @@ from mpiga.engine.lead import loaded
 from mpiga.engine.opening import Flags, open_run
 from mpiga.errors import MpigaError, cannot_write
 from mpiga.fitness.calls import Job
-from mpiga.scoring.dispatch import Dispatcher, Task
+from mpiga.scoring.dispatch import Dispatcher
 from mpiga.scoring.failures import NothingWorks
 from mpiga.scoring.ledger import SCORED, Ledger
+from mpiga.scoring.task import Task
+from mpiga.scoring.vetting import Vetting
 from mpiga.scoring.world import World
 from mpiga.settings.file import Given
 from mpiga.signals import SIGNALS
@@ -30,13 +32,13 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
     if submission.turn != turn:
         return
     paths, (jobs, proven) = submission.paths, work.read(submission.paths, turn)
-    settings, saved = open_run(given, Flags())
+    settings, saved = open_run(given, Flags(beside_others=True))
     if not saved or saved.state["generations"] != submission.generation:
         return
     name = f"{submission.token}-{turn}-{share}"
     earlier = paths.score_journals(saved.state["id"], submission.generation, name)
     ledger, settled = Ledger([own.goal for own in settings.fitnesses]), work.verdicts(earlier)
-    for calls in work.calls(earlier):
+    for calls in work.calls([work.path(paths, turn), *earlier]):
         ledger.record(calls)
     tasks = []
     for job in _share(jobs, submission, share):
@@ -62,21 +64,24 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
         journal.append(calls | {"rank": np.full_like(calls["rank"], share)})
         journal.sync(surely=False)
 
-    def tick() -> None:
-        SIGNALS.check()
-        settings.library.check_programs()
+    def save_notes() -> None:
+        if settings.library.watch.has_news:
+            journal.append_watched(settings.library.notes(only_new=True))
 
     with (
         contextlib.closing(journal),
         loaded(World(), settings.fitnesses, settings.policy, given) as pool,
     ):
-        dispatcher = Dispatcher(pool, ledger, settings.policy, settings.fitnesses, note, tick)
+        pool.clashes.others_unseen = submission.shares > 1
+        watch, searches = settings.library.watch, settings.graph.searches
+        vetting = Vetting(watch, ledger, settings.fitnesses, searches, save_notes)
+        dispatcher = Dispatcher(pool, ledger, settings.policy, vetting, note, SIGNALS.check)
         for job in proven:
             dispatcher.failures[job.fitness].proven = job
-        for failures in dispatcher.failures:
-            failures.most = 0  # no later call of this job can show that the fitness still works
         try:
             dispatcher.drive(dispatcher.score(tasks))
+            for task in tasks:  # no later call of this job can show that the fitness still works
+                dispatcher.drive(dispatcher.confirm(task.job.fitness))
         except NothingWorks:  # in this share; the follow-up will know how the others fared
             if not backwards:
                 return

@@ -7,18 +7,18 @@ import numpy as np
 
 from mpiga.errors import RunFailed, cannot_write
 from mpiga.fitness.calls import Failure, Job
-from mpiga.scoring.ledger import STOPPED
+from mpiga.scoring.ledger import SCORED, STOPPED, Ledger
 from mpiga.store.journal import Journal, records, replay
 from mpiga.store.paths import RunPaths
 from mpiga.table import Array, Table, nested, row_bytes, under
 
 
-def write(paths: RunPaths, turn: int, jobs: list[Job], proven: list[Job]) -> None:
-    """`proven` designs have worked before, and tell a broken fitness from bad designs."""
+def write(paths: RunPaths, turn: int, jobs: list[Job], proven: list[Job], ledger: Ledger) -> None:
+    """`proven` designs have worked before. With their results, they test the fitness."""
     try:
         for old in paths.jobs.glob("work-*"):
             old.unlink()
-        journal = Journal(paths.jobs / f"work-{turn}")
+        journal = Journal(path(paths, turn))
     except OSError as error:
         raise cannot_write(paths.jobs, error) from None
     for number, job in enumerate([*jobs, *proven]):
@@ -27,18 +27,29 @@ def write(paths: RunPaths, turn: int, jobs: list[Job], proven: list[Job]) -> Non
             {"facts": facts, "keys": job.keys, "genomes": job.genomes}
             | nested("context", job.context)
         )
+    for job in proven:
+        entry = ledger.entries(row_bytes(job.keys))
+        results = {name: column[entry] for name, column in ledger.results.items()}
+        call = {"key": job.keys, "outcome": np.array([SCORED]), "guess": np.zeros(1)}
+        journal.append(call | nested("results", results))
     journal.sync(surely=True)
     journal.close()
 
 
 def read(paths: RunPaths, turn: int) -> tuple[list[Job], list[Job]]:
     found: tuple[list[Job], list[Job]] = [], []
-    for table in replay(path := paths.jobs / f"work-{turn}"):
+    for table in replay(path(paths, turn)):
         if not table:
-            raise RunFailed(f"{path} is damaged. Submit the run again.")
-        fitness, proven = table["facts"].tolist()
-        found[proven].append(Job(fitness, table["keys"], table["genomes"], under("context", table)))
+            raise RunFailed(f"{path(paths, turn)} is damaged. Submit the run again.")
+        if "facts" in table:
+            fitness, proven = table["facts"].tolist()
+            context = under("context", table)
+            found[proven].append(Job(fitness, table["keys"], table["genomes"], context))
     return found
+
+
+def path(paths: RunPaths, turn: int) -> Path:
+    return paths.jobs / f"work-{turn}"
 
 
 def verdict(keys: Array, failure: Failure) -> Table:

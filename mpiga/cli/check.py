@@ -1,43 +1,45 @@
 """`mpiga check`: find out now what would otherwise show after a day in the queue."""
 
 import contextlib
-import dataclasses
-import shutil
-from pathlib import Path
+
+import numpy as np
 
 from mpiga.analysis.cost import estimate
-from mpiga.analysis.summary import gene_lines, section
+from mpiga.analysis.summary import section
 from mpiga.batch.plan import plan
 from mpiga.batch.settings import read_batch
-from mpiga.engine.opening import Flags, open_run
-from mpiga.errors import BadInput, RunFailed
-from mpiga.fitness.call_folders import FAILED
-from mpiga.fitness.calls import Fitness, Job
-from mpiga.scoring.placement import own_seat, share_out
-from mpiga.scoring.report import Report
-from mpiga.scoring.runner import make_runner
-from mpiga.settings.file import read_given
-from mpiga.settings.read import Settings
-from mpiga.signals import SIGNALS
+from mpiga.cli.trial import Trial, Tried
+from mpiga.engine.opening import Flags, Opening, open_run
+from mpiga.errors import BadInput, Edited, RunFailed
+from mpiga.fitness.builtin import Builtin
+from mpiga.fitness.calls import Job
+from mpiga.scoring.clashes import clash, is_fixed_name
+from mpiga.scoring.vetting import alike
+from mpiga.settings.file import Given, read_given
 from mpiga.store.paths import RunPaths
 from mpiga.strategies.rehearsal import alone
 from mpiga.strategies.search import Search
-from mpiga.table import byte_rows, under
-from mpiga.words import counted, duration, shown
+from mpiga.table import byte_rows, take
+from mpiga.usercode.code import loaded_afresh
+from mpiga.words import counted
+
+MOST_DESIGNS, MOST_FAILURES = 5, 3  # for each fitness
 
 
+@loaded_afresh()
 def check_run(file: str, ranks: int) -> None:
     given = read_given(file)
-    settings, saved = open_run(given, Flags())
-    folder = RunPaths(given.output).folder.with_suffix(".check")
+    (settings, saved), advice = _open(given)
+    folder, seconds = RunPaths(given.output).folder.with_suffix(".check"), []
     try:
         if "batch" in given.table:
             plan(read_batch(given.table["batch"]), settings, 0)
-        jobs = [_first_design(search) for search in settings.graph.searches]
-        print(f"{file} is valid. Scoring one design{' for each fitness' * bool(jobs[1:])}:")
-        seconds = [
-            _try(*each, settings, folder) for each in zip(settings.fitnesses, jobs, strict=True)
-        ]
+        print(f"{file} is valid.", *advice, sep="\n")
+        for fitness, search in zip(settings.fitnesses, settings.graph.searches, strict=True):
+            whose = f" of the population {fitness.owner}" * bool(settings.fitnesses[1:])
+            print(f"Trying the fitness{whose}: mostly 3 calls, at most {MOST_DESIGNS + 1}.")
+            with contextlib.closing(Trial(fitness, settings.policy.cores, folder)) as trial:
+                seconds.append(_examine(trial, search, ranks))
     except BadInput as error:
         raise given.refusal(error) from None
     done = (saved.state["generations"], saved.rows("designs")) if saved else (0, 0)
@@ -45,50 +47,84 @@ def check_run(file: str, ranks: int) -> None:
     print(*estimate(settings, ranks, seconds, *done), sep="\n")
 
 
-def _first_design(search: Search) -> Job:
+def _open(given: Given) -> tuple[Opening, list[str]]:
+    """The run as it would start, and what the user must know about an earlier one."""
+    try:
+        opening = open_run(given, Flags())
+    except Edited as edit:
+        flags = Flags(fresh=not edit.scores_only, keep_scores=edit.scores_only)
+        flag = "--keep-scores or --fresh" if edit.scores_only else "--fresh"
+        return open_run(given, flags), [f"It will need {flag}. {edit}"]
+    changed = ", ".join(list(opening.settings.library.watch.doubts)[:5])
+    advice = f"{changed} may have changed, so the next start will score a saved design again."
+    return opening, [advice] if changed else []
+
+
+def _examine(trial: Trial, search: Search, ranks: int) -> float:
+    """Raise if the fitness cannot guide a search. Give the seconds that a call takes."""
+    tried: list[Tried] = []
+    for job in _designs(search):
+        tried.append(trial.score(job, "the first design" if not tried else "another design"))
+        scored = [own for own in tried if np.isfinite(own.values).all()]
+        if sum(bool(own.failure) for own in tried) >= MOST_FAILURES:
+            break
+        if scored[1:] and not _constant_goals(scored, search):
+            break
+    if all(own.failure for own in tried):
+        raise RunFailed(f"every call failed. The first: {tried[0].failure}")
+    if not scored[1:]:
+        print(*section("Note", ["too few designs have a score to show that their genes matter"]))
+    elif not (isinstance(trial.fitness, Builtin) or search.sampling.opponents):
+        _check_designs_differ(scored, search)
+    _check_scratch(tried, ranks)
+    if scored and not search.sampling.noisy:
+        _check_repeats(scored[0], trial.score(scored[0].job, "a scored design again"), search)
+    return float(np.mean([own.seconds for own in scored or tried]))
+
+
+def _designs(search: Search) -> list[Job]:
+    """The run's first design, and then random others, in that one's context."""
     (request,) = alone(search).ask()
-    return search.job(byte_rows(request.keys), request.designs).part(slice(1))._replace(fitness=0)
+    breeder = search.strategy.breeder
+    random = breeder.first_generation(4 * MOST_DESIGNS, search.start[:0], 1)["genome"]
+    genomes = np.concatenate((request.designs["genome"][:1], search.genome.pack(random)))
+    designs = take(request.designs, np.zeros(len(genomes), int)) | {"genome": genomes}
+    keys = search.keys(designs)
+    all_of_them = search.job(byte_rows(keys), designs)._replace(fitness=0)
+    rows = [keys.index(key) for key in dict.fromkeys(keys)][:MOST_DESIGNS]
+    return [all_of_them.part(slice(row, row + 1)) for row in rows]
 
 
-def _try(fitness: Fitness, job: Job, settings: Settings, folder: Path) -> float:
-    """Score the design, say what came of it, and give the seconds that it took."""
-    folder /= fitness.owner
-    if own := fitness.folders:
-        shutil.rmtree(folder / "call", ignore_errors=True)
-        scratch = str(folder) if own.scratch.startswith(str(own.files)) else own.scratch
-        own = dataclasses.replace(own, keep="all", kept=folder, scratch=f"{scratch}/busy")
-        fitness = dataclasses.replace(fitness, folders=own)
-    design = fitness.genome.designs(fitness.genome.unpack(job.genomes))[0]
-    lines = [f"of the population {fitness.owner}"] * bool(settings.fitnesses[1:]) + gene_lines(
-        design
-    )
-    print(*section("Design", lines), sep="\n", flush=True)
-    report, key = _call(fitness, job, settings), job.keys.tobytes().hex()
-    for kept in (folder / key, folder / (FAILED + key)):
-        if kept.exists():
-            print(*section("Files", [shown(kept.rename(folder / "call"))]))
-    if failure := report.failures.get(0):
-        raise RunFailed(f"the call failed: {failure.cause}\n{failure.detail}".strip())
-
-    results = under("results", report.calls)
-    lines = [f"{name} = {value[0]:.10g}" for name, value in results.items()]
-    if fitness.goal.judge(fitness.goal.values(results, 1))["violation"][0]:
-        lines.append("(outside the limits, as a first design may well be)")
-    seconds = float(report.calls["end"][0] - report.calls["start"][0])
-    print(*section("Results", lines), *section("Time", [duration(seconds)]), sep="\n")
-    return seconds
+def _constant_goals(scored: list[Tried], search: Search) -> dict[str, float]:
+    values = np.array([own.values for own in scored]).T
+    goals = zip(search.goal.directions, values, strict=False)
+    return {name: column[0] for name, column in goals if (column == column[0]).all()}
 
 
-def _call(fitness: Fitness, job: Job, settings: Settings) -> Report:
-    place = share_out([own_seat(launched=False)], settings.policy.cores)[0]
-    runner = make_runner(0, [fitness], place)
-    with SIGNALS.caught(), contextlib.closing(runner):
-        runner.load()
-        runner.start(job)
-        while not (report := runner.poll(0.1)):
-            if SIGNALS.received:
-                runner.cancel()
-                raise KeyboardInterrupt
-    if report.error:
-        raise report.error
-    return report
+def _check_designs_differ(scored: list[Tried], search: Search) -> None:
+    for name, value in _constant_goals(scored, search).items():
+        raise RunFailed(
+            f"{name} is the same, {value:.10g}, for {len(scored)} different designs. See that the "
+            "genes reach the simulation, and that the right number is read."
+        )
+
+
+def _check_scratch(tried: list[Tried], ranks: int) -> None:
+    shared = set.intersection(*(own.scratch for own in tried)) if tried[1:] else set()
+    for path in filter(is_fixed_name, sorted(shared)):
+        if ranks > 1:
+            raise clash(path)
+        print(*section("Note", [f"on several ranks, {clash(path)}"]))
+        return
+
+
+def _check_repeats(first: Tried, again: Tried, search: Search) -> None:
+    if again.failure:
+        raise RunFailed(f"a design that had been scored failed when run again: {again.failure}")
+    for name, before, now in zip(search.goal.needed, first.values, again.values, strict=True):
+        if not alike(before, now):
+            raise RunFailed(
+                f"one design gave {name} = {before:.10g}, and then {now:.10g}. If the fitness is "
+                "random, set noisy = true under [fitness], or draw from the seed that each call "
+                "is given."
+            )

@@ -15,7 +15,11 @@ def writing(path: Path, result: Result, binary: bool = False) -> Iterator[IO[Any
     starts = [
         own.settings["algorithm"].get("start") for own in (result, *result.populations.values())
     ]
-    inputs = [name for name in (*starts, *result.saved.state["digests"]) if isinstance(name, str)]
+    watched = result.saved.watched().get("files", {})
+    read = [name for name, note in watched.items() if note["role"] in ("code", "data")]
+    inputs = [
+        name for name in (*starts, *read, *result.saved.state["digests"]) if isinstance(name, str)
+    ]
     own = [result.path, *(result.path.parent / name for name in inputs)]
     if path.suffix.lower() in (".h5", ".toml", ".py") or path.resolve() in map(Path.resolve, own):
         raise BadInput(f"{path} may be one of the run's own files. Choose another name.")

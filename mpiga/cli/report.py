@@ -11,7 +11,7 @@ from mpiga.cli.output import writing
 from mpiga.errors import BadInput, cannot_write
 from mpiga.fitness.builtin import problem_of
 from mpiga.store.result import Result
-from mpiga.usercode.library import Library, guarded
+from mpiga.usercode.library import Library
 from mpiga.words import shown
 
 
@@ -41,7 +41,8 @@ def _drawing(result: Result, draw: str | None, folder: Path) -> Draw | None:
     """The user's is named on the command line, so that no file's contents can start any code."""
     if draw:
         here = Path(draw.rpartition(":")[0]).exists()
-        return guarded(Library(Path.cwd() if here else folder).find(draw, "--draw").load(), draw)
+        code = Library(Path.cwd() if here else folder).find(draw, "--draw")
+        return code.guarded(code.load())
     with contextlib.suppress(BadInput):  # its file of cities may have stayed behind
         if builtin := result.settings["fitness"].get("builtin"):
             return problem_of(builtin, folder).draw

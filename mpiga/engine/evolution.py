@@ -10,17 +10,20 @@ import numpy as np
 from mpiga.engine import folders, stopping
 from mpiga.engine.progress import Progress, Snapshot
 from mpiga.engine.record import Record
-from mpiga.errors import Interrupted
-from mpiga.scoring.dispatch import Dispatcher, Task, Waiting
+from mpiga.errors import Interrupted, RunFailed
+from mpiga.fitness.answers import not_saved
+from mpiga.scoring.dispatch import Dispatcher, Waiting
 from mpiga.scoring.forecast import Forecaster
 from mpiga.scoring.ledger import Ledger
 from mpiga.scoring.lookahead import LookAhead
 from mpiga.scoring.pool import Pool
+from mpiga.scoring.task import Task
+from mpiga.scoring.vetting import Vetting
 from mpiga.signals import SIGNALS
 from mpiga.strategies.search import Request
 from mpiga.strategies.step import Step
 from mpiga.table import Array, Table, byte_rows, take
-from mpiga.words import slow_call
+from mpiga.words import counted, slow_call
 
 SAVE_EVERY = 1.0  # seconds, at the most; the journal holds what comes between
 SAVE_CALLS_EVERY = 60.0  # so that `show` is up to date within a long generation
@@ -47,8 +50,15 @@ class Evolution:
         self.record, self.pool, self.progress, self.pulse = record, pool, progress, pulse
         settings = record.settings
         self.stop = stop = settings.stop
+        self.vetting = Vetting(
+            settings.library.watch,
+            record.ledger,
+            settings.fitnesses,
+            record.graph.searches,
+            record.save_notes,
+        )
         self.dispatcher = dispatcher(
-            pool, record.ledger, settings.policy, settings.fitnesses, record.add_calls, self._tick
+            pool, record.ledger, settings.policy, self.vetting, record.add_calls, self._tick
         )
         if len(settings.fitnesses) == 1:  # calls do not say whose they are
             self.dispatcher.pace.recall(record.usage.durations)
@@ -67,6 +77,7 @@ class Evolution:
         self._saved_at = self._next_save = self._next_chores = self._next_prune = -math.inf
         self._doubts: list[int] = []  # each fitness's last failed job of a closed generation
         self._named: set[int] = set()
+        self._unsaved: set[str] = set()  # the results that the log has named as such
 
     @property
     def elapsed(self) -> float:
@@ -79,6 +90,10 @@ class Evolution:
         """Evolve until a limit is met, and name it."""
         record = self.record
         try:
+            if (watch := record.settings.library.watch).doubts:
+                changed = ", ".join(list(watch.doubts)[:5])
+                self.progress.say(f"{changed} may have changed: scoring a saved design again.")
+                yield from self.dispatcher.vet()
             # A generation that `time` has cut is taken up again, for what it had scored.
             while not (
                 reason := stopping.ended_by(self.stop, record, 0 if record.asked else self.elapsed)
@@ -89,6 +104,7 @@ class Evolution:
                 while requests := step.ask():
                     entries = [record.ledger.entries(request.keys) for request in requests]
                     if not (yield from self._score(step, requests, entries)):
+                        yield from self._confirm(ending=True)
                         return "evaluations"
                     step.tell(
                         [
@@ -98,9 +114,33 @@ class Evolution:
                     )
                 record.close(step)
                 self._doubts = [own.last_failure for own in self.dispatcher.failures]
+                yield from self._confirm(ending=False)
+            yield from self._confirm(ending=True)
         except _OutOfTime:
+            for failures in self.dispatcher.failures:
+                if failures.in_doubt and failures.proven is None:
+                    raise failures.nothing_works() from None
             return "time"
         return reason
+
+    def _confirm(self, ending: bool) -> Waiting[None]:
+        """Make sure of each fitness that has made its last call, and of some design's score."""
+        record = self.record
+        for number, failures in enumerate(self.dispatcher.failures):
+            if failures.in_doubt and (ending or not self._has_work_left(number)):
+                yield from self.dispatcher.confirm(number, self.look_ahead)
+        if not record.has_scores and stopping.nothing_will_score(record, ending):
+            for number in range(len(self.dispatcher.failures)):
+                yield from self.dispatcher.confirm(number)
+            raise RunFailed(
+                f"none of {counted(record.ledger.evaluations, 'design')} has a finite score. In "
+                "place of infinity, give a result that shows how far off a design is, and a limit "
+                "for it; or name a good design in algorithm.start. Then start again with --fresh."
+            )
+
+    def _has_work_left(self, fitness: int) -> bool:
+        populations, generation = self.record.graph.populations, len(self.record.history)
+        return any(own.search.fitness == fitness and own.ends > generation for own in populations)
 
     def _score(self, step: Step, requests: list[Request], entries: list[Array]) -> Waiting[bool]:
         """Score and adopt the new designs. False if `stop.evaluations` cuts them short."""
@@ -148,6 +188,7 @@ class Evolution:
         if (now := self.pool.now()) >= self._next_chores:
             self._next_chores = now + CHORES_EVERY
             self._name_slow_calls(now)
+            self._tell_news()
             self.pulse(self.elapsed, self.record.usage.slow)
             self.progress.update(self.snapshot)
             if now >= self._next_prune:
@@ -169,14 +210,8 @@ class Evolution:
     def save_if_sure(self) -> None:
         """A saved failure is final, so wait for a later call to show that the fitness works."""
         pairs = zip(self._doubts, self.dispatcher.failures, strict=False)
-        active = {
-            own.search.fitness
-            for own in self.record.graph.populations
-            if own.ends > len(self.record.history)
-        }
-        if all(
-            doubt <= own.last_success or n not in active for n, (doubt, own) in enumerate(pairs)
-        ):
+        works = all(doubt <= failures.last_success for doubt, failures in pairs)
+        if works and not self.record.settings.library.watch.since_saved:
             self.save()
 
     def save(self) -> None:
@@ -187,6 +222,8 @@ class Evolution:
         self._next_save = self._saved_at + max(SAVE_EVERY, 20 * (time.monotonic() - began))
 
     def finish(self, reason: str) -> None:
+        self._tell_news()
+        self.record.end_job()
         self.record.checkpoint.finish(self.record.head(self.elapsed, reason))
         self.prune(last=True)
 
@@ -209,6 +246,14 @@ class Evolution:
                 call = {"rank": rank, "key": key, "median": pace.median, "start": task.sent}
                 self.record.usage.slow = [*self.record.usage.slow[-19:], call]
                 self.progress.say(slow_call(call, took))
+
+    def _tell_news(self) -> None:
+        if names := self.vetting.cleared:
+            self.progress.say(f"{', '.join(names[:5])} changed, but a design scores as before.")
+            names.clear()
+        if new := self.dispatcher.unsaved - self._unsaved:
+            self._unsaved |= new
+            self.progress.say(f"Not saved: {not_saved(new)}.")
 
     def snapshot(self) -> Snapshot:
         record, dispatcher = self.record, self.dispatcher

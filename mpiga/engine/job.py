@@ -23,7 +23,6 @@ def evolving(
 ) -> Iterator[Evolution]:
     def pulse(elapsed: float, slow: list[dict[str, Any]]) -> None:
         lock.check()
-        opening.settings.library.check_programs()
         lock.status |= {"elapsed": elapsed, "slow": slow, "calls": record.ledger.calls}
 
     lock.begun = True
@@ -37,6 +36,7 @@ def evolving(
         except MpigaError as error:
             with contextlib.suppress(MpigaError):
                 lock.check()
+                record.end_job()
                 record.checkpoint.sync(surely=True)
                 if isinstance(error, Interrupted):
                     evolution.save_if_sure()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mpiga.disk import remove_tree
 from mpiga.engine.progress import Progress
 from mpiga.engine.record import Record
-from mpiga.errors import BadInput, RunFailed, cannot_write
+from mpiga.errors import BadInput, Edited, RunFailed, cannot_write
 from mpiga.fitness.read_folders import SCRATCH
 from mpiga.scoring.ledger import SCORED
 from mpiga.settings import edits
@@ -15,8 +15,11 @@ from mpiga.settings.file import Given
 from mpiga.settings.read import Settings, read_settings
 from mpiga.store.hdf import Tables, damaged
 from mpiga.store.journal import records
+from mpiga.store.lock import PULSE
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved, populations_of
+from mpiga.usercode.files import stamp
+from mpiga.usercode.watch import Span
 from mpiga.words import shown
 
 
@@ -24,6 +27,7 @@ class Flags(NamedTuple):
     fresh: bool = False
     keep_scores: bool = False
     time_limit: float | None = None
+    beside_others: bool = False  # whether other jobs' calls may be writing files right now
 
 
 class Opening(NamedTuple):
@@ -39,7 +43,8 @@ class Opening(NamedTuple):
             [own["stop"], *(each.get("generations") for each in populations_of(own).values())]
             for own in (self.saved.settings, self.settings.resolved)
         )
-        return before == now or self.overshot
+        sure = self.settings.library.watch.only_nearby_doubts  # which no result is worth a call
+        return (before == now and sure) or self.overshot
 
     @property
     def overshot(self) -> bool:
@@ -54,26 +59,47 @@ def open_run(given: Given, flags: Flags) -> Opening:
     if flags.fresh:
         if paths.head.exists() and not paths.checkpoint_files():
             _check_is_run(paths)
-        return Opening(read_settings(given), None)
+        return _new(given)
     if not paths.head.exists():
         if paths.checkpoint_files():
             raise damaged(paths.head)
-        return Opening(read_settings(given), None)
+        return _new(given)
 
     saved = Saved(paths)
     settings = read_settings(given, saved)
-    search_edit, score_edits = (
-        edits.search_edit(settings, saved),
-        edits.score_edits(settings, saved),
-    )
-    if (search_edit or score_edits) and not _has_scores(saved):
-        return Opening(read_settings(given), None) if search_edit else Opening(settings, saved)
+    search_edit = edits.search_edit(settings, saved)
+    if not _has_scores(saved):
+        if search_edit:
+            return _new(given)
+        settings.library.watch.begin()
+        return Opening(settings, saved)
     if search_edit:
         output = os.path.relpath(paths.head, given.folder)
-        raise given.refusal(edits.another_run(search_edit, output, settings.resolved.get("final")))
-    if score_edits and not flags.keep_scores:
-        raise given.refusal(edits.other_scores(score_edits, shown(paths.head)))
+        final = settings.resolved.get("final")
+        raise Edited(f"{given.name}: {edits.another_run(search_edit, output, final)}")
+    score_edits = edits.score_edits(settings, saved, _time_of_calls(saved, flags))
+    if flags.keep_scores:
+        settings.library.watch.accept_all()
+    elif score_edits:
+        message = edits.other_scores(score_edits, shown(paths.head))
+        raise Edited(f"{given.name}: {message}", scores_only=True)
     return Opening(settings, saved)
+
+
+def _new(given: Given) -> Opening:
+    settings = read_settings(given)
+    settings.library.watch.begin()
+    return Opening(settings, None)
+
+
+def _time_of_calls(saved: Saved, flags: Flags) -> Span:
+    """From the run's first call to its last sign of life, which a killed job's calls outlast."""
+    paths = saved.paths
+    signs = [paths.head, paths.status, *paths.journals(), *paths.score_journals()]
+    last = max(found[1] for path in signs if (found := stamp(path))) / 1e9
+    first = saved.state["usage"]["jobs"][0]["start"] if saved.state["usage"]["jobs"] else None
+    end = math.inf if flags.beside_others else last + (0 if saved.finished else 2 * PULSE)
+    return Span(first or last, end)
 
 
 def _check_is_run(paths: RunPaths) -> None:

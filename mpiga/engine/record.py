@@ -55,7 +55,9 @@ class Record:
         self.waited = 0.0  # seconds that score jobs have taken since the checkpoint
         self.asked: dict[str, Table] = {}  # the designs of the generation in hand
         self._tally: noise.Tally = {}
-        self._results: list[set[str]] = [set() for _ in settings.fitnesses]  # their names
+        self.has_scores = False  # whether any design that the search has used has one
+        # For each fitness, the length of each result: 1 for a number.
+        self._results: list[dict[str, int]] = [{} for _ in settings.fitnesses]
         self._unsettled: list[_Adopted] = []
 
     def resume(self, saved: Saved) -> None:
@@ -80,8 +82,10 @@ class Record:
         self.failed_before = {
             entry: call for entry, call in self.failed_before.items() if self.ledger.call[entry] < 0
         }
-        self.skipped, self._results = saved.state["skipped"], [*map(set, saved.state["results"])]
-        self.asked = {name: saved.head.read(f"state/asked/{name}") for name in saved.state["asked"]}
+        self.skipped, self._results = saved.state["skipped"], saved.result_lengths()
+        if self.ledger.successes:  # until then any edit is free, and may change what is bred
+            names = saved.state["asked"]
+            self.asked = {name: saved.head.read(f"state/asked/{name}") for name in names}
 
     def _recall(self, calls: Table, latest_job: bool) -> Array:
         """Give their entries."""
@@ -124,6 +128,7 @@ class Record:
             if search.sampling.noisy:
                 noise.add_samples(search.keys(designs), values, self._tally)
             if len(scored := np.flatnonzero(~np.isnan(values[:, 0]))):
+                self.has_scores = True
                 latest = take(designs, scored[-1:])
                 self.proven[fitness] = search.job(byte_rows(search.keys(latest)), latest)
 
@@ -132,6 +137,15 @@ class Record:
         self.asked = step.asked
         return step
 
+    def save_notes(self) -> None:
+        """Put in the journal what the watch has learnt."""
+        if self.settings.library.watch.has_news:
+            self.checkpoint.add_watched(self.settings.library.notes(only_new=True))
+
+    def end_job(self) -> None:
+        self.settings.library.callables.end_job()
+        self.checkpoint.add_watched(self.settings.library.notes(only_new=True))
+
     def add_calls(self, calls: Table) -> None:
         self.checkpoint.add_calls(calls)
         self.usage.add(calls)
@@ -139,15 +153,21 @@ class Record:
     def adopt(
         self, search: Search, designs: Table, entries: Array, pending: dict[int, Failure]
     ) -> None:
-        """The search uses these new designs, which are scored or among the `pending` failures."""
+        """The search uses these new designs, which are scored, penalised or `pending` failures."""
         self.ledger.adopt(entries)
-        rows = designs | nested("results", self.ledger.named_results(entries, search.goal))
+        results = self.ledger.named_results(entries, search.goal)
+        rows = designs | nested("results", results)
         rows["generation"] = np.full(len(entries), len(self.history), np.int32)
         rows["call"] = self.ledger.call[entries]
-        failed = [entry for entry in entries.tolist() if entry in pending] if pending else []
-        self._unsettled.append(
-            _Adopted(search, rows, entries, [pending.pop(entry) for entry in failed])
-        )
+        values = search.goal.values(results, len(entries))
+        failures = []
+        for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+            entry = int(entries[row])
+            failures.append(
+                pending.pop(entry) if entry in pending else Failure(search.goal.fault(values[row]))
+            )
+        self.has_scores |= len(failures) < len(entries)
+        self._unsettled.append(_Adopted(search, rows, entries, failures))
 
     def close(self, step: Step) -> None:
         """The step's generation is complete."""
@@ -167,7 +187,9 @@ class Record:
         blocks = []
         for search, designs, entries, failures in self._unsettled:
             self._consider(search, designs, entries)
-            self._results[search.fitness].update(under("results", designs))
+            lengths = self._results[search.fitness]
+            for name, column in under("results", designs).items():
+                lengths[name] = max(lengths.get(name, 1), column[:1].size)
             blocks.append(("designs", self._room.designs(designs)))
             if failures:
                 failed = entries[np.isnan(self.ledger.values(entries, search.goal)[:, 0])]
@@ -200,12 +222,13 @@ class Record:
             "asked": list(self.asked),
             "references": self.standings.references(),
             "skipped": self.skipped,
-            "results": [*map(sorted, self._results)],
+            "results": [dict(sorted(lengths.items())) for lengths in self._results],
             "elapsed": elapsed,
             "usage": self.usage.summary(),
             "causes": self.causes.summary(),
             "written": self.settings.written,
             "digests": self.settings.library.digests,
+            "watched": self.settings.library.notes(),
             "successes": self.ledger.successes,
         }
         return Head(self.settings.resolved, _VERSIONS, state, tables, unsettled)

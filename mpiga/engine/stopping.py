@@ -6,6 +6,7 @@ from mpiga.engine.record import Record
 from mpiga.settings.stop import Stop
 
 BARREN = 100  # generations without a new design, after which a search has run dry; more if small
+UNSCORED = 500  # evaluations, all of them penalties or failures, after which a run gives up
 
 
 def ended_by(stop: Stop, record: Record, elapsed: float) -> str | None:
@@ -35,6 +36,12 @@ def _would_never_end(stop: Stop, record: Record) -> bool:
     )
     dry = record.history.barren >= BARREN**2 // graph.slots(generation)
     return dry and not changing and bool(stop.evaluations or not (stop.generations or stop.stall))
+
+
+def nothing_will_score(record: Record, ending: bool) -> bool:
+    """Whether a run in which no design has a score so far should fail."""
+    count = record.ledger.evaluations
+    return count >= (1 if ending else UNSCORED) or record.history.barren >= BARREN
 
 
 def out_of_time(stop: Stop, elapsed: float) -> bool:

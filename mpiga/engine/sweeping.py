@@ -26,7 +26,7 @@ MOST_AT_ONCE = 200  # each holds a few files open
 
 
 def lead_sweep(world: World, given: Given, flags: Flags, progress: Progress, began: float) -> None:
-    sweep = read_sweep(given)
+    sweep = read_sweep(given, flags.fresh)
     _check_comparable(given, [_open(own[0], flags) for own in sweep.runs.values()], sweep.target)
     with Lock(RunPaths(given.output.with_suffix(".sweep") / "sweep.h5")):
         by_seed = [own for runs in zip(*sweep.runs.values(), strict=True) for own in runs]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from mpiga.disk import raise_if_full, remove_tree
 from mpiga.errors import DISK_FULL, RunFailed, cannot_write
 from mpiga.fitness.calls import CallFailed
+from mpiga.fitness.reading.text_files import matching
 
 if TYPE_CHECKING:
     from mpiga.fitness.templates import Template
@@ -46,7 +47,7 @@ class CallFolders:
             remove_tree(folder)
             folder.mkdir(parents=True)
             self._copy_inputs(folder)
-            for old in [path for pattern in results for path in _matching(folder, pattern)]:
+            for old in [path for pattern in results for path in matching(folder, pattern)]:
                 old.unlink()
             for target, source in self.links.items():
                 _placed(folder / target).symlink_to(source)
@@ -71,7 +72,7 @@ class CallFolders:
             if source.is_dir():
                 shutil.copytree(source, copy, ignore_dangling_symlinks=True, dirs_exist_ok=True)
             else:
-                shutil.copy(source, copy)
+                shutil.copy2(source, copy)
             for path in (copy, *copy.rglob("*")):
                 path.chmod(path.stat().st_mode | 0o200)
 
@@ -96,7 +97,3 @@ class CallFolders:
 def _placed(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
-
-
-def _matching(folder: Path, pattern: str) -> set[Path]:
-    return {path for path in (folder / pattern, *folder.glob(pattern)) if path.is_file()}

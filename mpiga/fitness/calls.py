@@ -3,17 +3,20 @@
 import resource
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mpiga.errors import DISK_FULL, MpigaError, cannot_write, user_traceback
+from mpiga.errors import MpigaError, user_traceback
 from mpiga.fitness.goal import Goal, outdone
 from mpiga.genomes.genome import Genome
+from mpiga.signals import SIGNALS
+from mpiga.streams import call_seed
 from mpiga.table import Array, Table, take
+from mpiga.usercode.tracing import TRACER, Use
 
 if TYPE_CHECKING:
     from mpiga.fitness.call_folders import CallFolders
@@ -28,6 +31,7 @@ class Job(NamedTuple):
     genomes: Array  # packed
     context: Table  # what else the fitness is told: generation, or opponent (packed)
     bar: Table | None = None  # the standings that a design must match for its folder to be kept
+    afresh: bool = False  # whether it needs a process that has only just loaded the fitness
 
     def part(self, rows: Array | slice) -> "Job":
         context = take(self.context, rows)
@@ -50,6 +54,8 @@ class Outcome(NamedTuple):
     cpu: float
     results: dict[str, Any]
     failure: Failure | None
+    uses: Sequence[Use] = ()  # of the user's files, since this fitness's last outcome
+    scratch: Collection[str] = ()  # files, not its own, through which the call passed data
 
 
 class CallFailed(Exception):
@@ -66,11 +72,17 @@ class Fitness(ABC):
     timeout: float | None = field(default=None, kw_only=True)
     folders: "CallFolders | None" = field(default=None, kw_only=True)
     owner: str = field(default="", kw_only=True)  # the first population that has it
+    _uses_told = 0  # how many of this process's file uses have gone to rank 0
 
     @property
     def in_rank(self) -> bool:
         """Whether it can run in the rank itself. A timeout needs a child to kill."""
         return self.vectorized and not self.timeout
+
+    @property
+    def may_use_mpi(self) -> bool:
+        """If so, it should not run in the rank, where it would talk to the job's other ranks."""
+        return False
 
     @property
     def can_be_sent(self) -> bool:
@@ -98,52 +110,74 @@ class Fitness(ABC):
             for name, rows in context.items()
         }
 
-    def plain_names(self, job: Job) -> dict[str, Any]:
-        """One design's genes and context, as templates know them."""
+    def prepare(self, job: Job, seed: int, old: Iterable[str] = ()) -> tuple[Path, dict[str, Any]]:
+        """Make one call's folder, without the `old` results. Also give what templates know."""
+        assert self.folders
+        key = job.keys.tobytes()
         told = self.told(job, lambda rows: self.genome.designs(rows, plain=True)[0])
         design = told.pop("design")
-        return told | (design if self.genome.named else {"x": design})
+        names = self.folders.names | told | {"seed": call_seed(seed, key)}
+        names |= design if self.genome.named else {"x": design}
+        return self.folders.prepare(key, names, old), names
 
-    def beaten(self, job: Job, results: dict[str, Any]) -> bool:
-        """Whether a design with these results is too poor for its folder to be kept."""
-        if job.bar is None:
-            return False
-        one_row = {name: np.array([value]) for name, value in results.items()}
-        return outdone(self.goal.judge(self.goal.values(one_row, 1)), job.bar)[0]
+    def settle(self, job: Job, results: dict[str, Any]) -> None:
+        """Hand in the folder of a call that gave these results, unless its design is too poor."""
+        assert self.folders
+        one_row = {name: np.array([results[name]]) for name in self.goal.needed}
+        judged = self.goal.judge(self.goal.values(one_row, 1))
+        failed = bool(np.isinf(judged["violation"][0]))
+        beaten = job.bar is not None and outdone(judged, job.bar)[0]
+        self.folders.settle(job.keys.tobytes(), keep=failed or not beaten, failed=failed)
 
     def abandon(self, key: bytes, failed: bool) -> str:
-        """Tidy up after a call that was killed, and give what it had printed."""
+        """Tidy up after a call that failed or was killed, and give what it had printed."""
+        if self.folders:
+            self.folders.settle(key, keep=failed, failed=True)
         return ""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Tidy up after the rank's last call."""
+        if self.folders:
+            self.folders.close()
+
+    def rows_at_once(self, total: int) -> int:
+        """How many of a job's designs go into a vectorized call. The rest go back to rank 0."""
+        return total
 
     def outcomes(self, job: Job) -> Iterator[Outcome]:
         """Call design after design. A job that was thought quick and is not ends early."""
         total = len(job.keys)
-        count = total if self.vectorized else 1
+        count = self.rows_at_once(total) if self.vectorized else 1
         deadline = time.time() + SLICE
-        for row in range(0, total, count):
+        for row in range(1 if self.vectorized else total):
             start, cpu = time.time(), _cpu_time()
             results, failure = self._attempt(job.part(slice(row, row + count)))
             end = time.time()
-            yield Outcome(count, start, end, _cpu_time() - cpu, results, failure)
+            SIGNALS.check()  # the user's `except` may have made a score of the interruption
+            uses, self._uses_told = TRACER.uses[self._uses_told :], len(TRACER.uses)
+            scratch, TRACER.scratch = TRACER.scratch, set()
+            yield Outcome(count, start, end, _cpu_time() - cpu, results, failure, uses, [*scratch])
             if end > deadline:
                 return
 
     def _attempt(self, job: Job) -> tuple[dict[str, Any], Failure | None]:
         try:
             return self.call(job), None
-        except CallFailed as failed:
-            return {}, Failure(*failed.args)
         except MpigaError:
             raise
         except (Exception, SystemExit) as error:
-            if isinstance(error, OSError) and error.errno in DISK_FULL:
-                raise cannot_write(Path(error.filename or "the fitness's files"), error) from None
-            message = str(error).strip().partition("\n")[0]
-            cause = f"{type(error).__name__}: {message}" if message else type(error).__name__
-            return {}, Failure(cause, user_traceback(error))
+            printed = self.abandon(job.keys.tobytes(), failed=True)
+            failure = self._failure(error)
+            return {}, failure._replace(detail="\n".join(filter(None, (failure.detail, printed))))
+
+    def _failure(self, error: BaseException) -> Failure:
+        if isinstance(error, CallFailed):
+            return Failure(*error.args)
+        message = str(error).strip().partition("\n")[0]
+        cause = f"{type(error).__name__}: {message}" if message else type(error).__name__
+        if self.vectorized and isinstance(error, IndexError):
+            cause += " (a row is a design, so gene 0 is x[:, 0])"
+        return Failure(cause, user_traceback(error))
 
 
 def _cpu_time() -> float:

@@ -4,54 +4,62 @@ import os
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mpiga.disk import raise_if_full, remove_tree
 from mpiga.errors import DISK_FULL
+from mpiga.fitness import answers
 from mpiga.fitness.call_folders import CallFolders
 from mpiga.fitness.calls import STDERR, STDOUT, CallFailed, Fitness, Job
 from mpiga.fitness.fail_if import FailText, raise_if_marked
 from mpiga.fitness.outputs import Output, tail
-from mpiga.fitness.shell import CommandLine
 from mpiga.signals import death_cause
-from mpiga.streams import call_seed
+from mpiga.usercode.code import Code
+from mpiga.usercode.tracing import TRACER
+
+if TYPE_CHECKING:  # Jinja is slow to import
+    from mpiga.fitness.shell.line import CommandLine
 
 _NO_ROOM = 16_384  # bytes free, below which a program's output cannot be trusted
 
 
 @dataclass
 class Command(Fitness):
-    line: CommandLine
+    line: "CommandLine"
     outputs: dict[str, Output]
     fail_if: list[FailText]
+    reader: Code | None  # the user's own step, after the outputs are read
     seed: int
     folders: CallFolders = field(kw_only=True)
 
+    @property
+    def names_used(self) -> set[str]:
+        templates = [*self.line.templates, *self.folders.templates.values()]
+        return {name for template in templates for name in template.names}
+
     def load(self) -> None:
-        pass
+        self._read = self.reader.load() if self.reader else None
 
     def call(self, job: Job) -> dict[str, Any]:
-        key = job.keys.tobytes()
-        names = self.folders.names | self.plain_names(job) | {"seed": call_seed(self.seed, key)}
-        written = [*self._files(), *(text.file for text in self.fail_if if text.file)]
-        try:
-            folder = self.folders.prepare(key, names, written)
-            self._execute(folder, names)
-            results = {name: output.read(folder) for name, output in self.outputs.items()}
-        except CallFailed as failed:
-            raise CallFailed(failed.args[0], self.abandon(key, failed=True)) from None
-        self.folders.settle(key, keep=not self.beaten(job, results))
+        folder, names = self.prepare(job, self.seed, self._files())
+        self._execute(folder, names)
+        answer: dict[Any, Any] = {name: own.read(folder) for name, own in self.outputs.items()}
+        if self.reader and self._read:
+            TRACER.begin_call(foreign=False, folder=folder)
+            with self.reader.running():
+                more = self._read(folder)
+            answer |= answers.named(more, self.goal, None)
+        source = self.reader.name if self.reader else "fitness.outputs"
+        results = answers.as_results(answer, self.goal, source)
+        self.settle(job, results)
         return results
 
     def abandon(self, key: bytes, failed: bool) -> str:
         folder = self.folders.path(key)
         logs = [path.name for path in sorted(folder.glob("*.log"))[:3]]
         printed = tail(folder, list(dict.fromkeys([*logs, *self._files()])))
-        self.folders.settle(key, keep=failed, failed=True)
+        super().abandon(key, failed)
         return printed
-
-    def close(self) -> None:
-        self.folders.close()
 
     def _files(self) -> list[str]:
         return [*(output.file for output in self.outputs.values() if output.file), STDOUT, STDERR]
@@ -63,7 +71,7 @@ class Command(Fitness):
         if no_room or any(os.strerror(code) in printed for code in DISK_FULL):
             remove_tree(folder)  # a number in it may have been cut short
             raise_if_full(folder.parent)
-            raise CallFailed("the command filled its disk")
+            raise CallFailed("the disk that holds its folder filled up")
         if status:
             raise CallFailed(f"the command {death_cause(status)}")
         inputs = [*self.folders.templates, *self.folders.links, *self.folders.copies]

@@ -11,7 +11,7 @@ from typing import Any
 from mpiga import options
 from mpiga.errors import BadInput
 from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
-from mpiga.fitness.text_files import check_wildcards, matching, refuse_utf_16, windows
+from mpiga.fitness.reading.text_files import check_wildcards, matching, refuse_utf_16, windows
 
 _WHERE = "fitness.fail_if"
 _LOG = re.compile(r"log|log\..*|.*\.log")
@@ -51,8 +51,8 @@ def raise_if_marked(
     wanted: dict[Path, list[str]] = defaultdict(list)
     for marker in texts:
         for path in usual if marker.file is None else matching(folder, marker.file):
-            name = str(path.relative_to(folder))
-            if name not in inputs or name in (*files, marker.file):  # a wildcard skips inputs
+            is_named = marker.file is None or path == folder / marker.file
+            if is_named or _is_written(path, folder, inputs):
                 wanted[path].append(marker.text)
     for path, markers in wanted.items():
         name = str(path.relative_to(folder))
@@ -69,13 +69,15 @@ def _written_logs(folder: Path, inputs: list[str]) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders.sort()
         for path in (Path(parent, name) for name in sorted(names) if _LOG.fullmatch(name)):
-            is_copied = any(path.is_relative_to(folder / name) for name in inputs)
-            if (
-                path.is_file()
-                and not path.is_symlink()
-                and (not is_copied or _is_new(path, folder))
-            ):
+            if path.is_file() and _is_written(path, folder, inputs):
                 yield path
+
+
+def _is_written(path: Path, folder: Path, inputs: list[str]) -> bool:
+    """Whether the call has written it. A copied case may hold an earlier run's log."""
+    if not any(path.is_relative_to(folder / name) for name in inputs):
+        return True
+    return str(path.relative_to(folder)) not in inputs and _is_new(path, folder)
 
 
 def _is_new(path: Path, folder: Path) -> bool:

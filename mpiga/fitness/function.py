@@ -2,42 +2,68 @@
 
 import contextlib
 import inspect
-from collections.abc import Mapping
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mpiga.fitness.calls import CallFailed, Fitness, Job
-from mpiga.fitness.goal import PLAIN
+from mpiga.disk import raise_if_full
+from mpiga.errors import DISK_FULL, BadInput
+from mpiga.fitness import answers
+from mpiga.fitness.calls import Fitness, Job
 from mpiga.options import Options
 from mpiga.streams import call_seed
 from mpiga.table import row_bytes
 from mpiga.usercode.code import Code
+from mpiga.usercode.tracing import TRACER
 
 
 @dataclass
 class Function(Fitness):
     code: Code
     seed: int
-    folder: Path  # the run file's, which relative paths in the function start from
     parameters: Options
+    folder_keys: list[str]  # those of the run file that only a function with a folder can have
 
     @property
     def in_rank(self) -> bool:
         return super().in_rank or not self.can_be_sent
 
     @property
+    def may_use_mpi(self) -> bool:
+        return self.code.foreign
+
+    @property
     def can_be_sent(self) -> bool:
         return bool(self.code.module)
 
     def load(self) -> None:
-        with contextlib.chdir(self.folder):
-            self._function = self.code.load()
-        self._takes_seed = False
+        self._function = self.code.load()
+        takes: dict[str, inspect.Parameter] = {}
         with contextlib.suppress(ValueError):  # compiled functions may have no signature
-            self._takes_seed = "seed" in inspect.signature(self._function).parameters
+            takes = dict(inspect.signature(self._function).parameters)
+        self._takes_seed = "seed" in takes
+        self._takes_folder = (
+            "folder" in takes
+            and "folder" not in self.parameters
+            and takes["folder"].default in (None, inspect.Parameter.empty)
+        )
+        if self.folder_keys and not self._takes_folder:
+            raise BadInput(
+                f"fitness.{self.folder_keys[0]} needs fitness.command, or a function with a "
+                "parameter called folder."
+            )
+        if self._takes_folder and self.vectorized:
+            raise BadInput("fitness.vectorized cannot go with a function that takes a folder.")
+
+    def rows_at_once(self, total: int) -> int:
+        """Never a square matrix, in which designs by column would pass for designs by row."""
+        sides = (len(self.goal.directions), 1 if self.genome.named else self.genome.length)
+        while total > 1 and total in sides:
+            total -= 1
+        return total
 
     def call(self, job: Job) -> dict[str, Any]:
         extra = self.told(
@@ -48,45 +74,38 @@ class Function(Fitness):
         if self._takes_seed:
             seeds = [call_seed(self.seed, key) for key in row_bytes(job.keys)]
             extra["seed"] = np.array(seeds) if self.vectorized else seeds[0]
-        with contextlib.chdir(self.folder):
-            answer = self._function(*designs, **extra, **self.parameters)
-        return self._results(answer, len(job.keys))
-
-    def _results(self, answer: Any, count: int) -> dict[str, Any]:
-        needed = self.goal.needed
-        if (
-            self.vectorized
-            and isinstance(answer, list)
-            and answer
-            and isinstance(answer[0], Mapping)
-        ):
-            answer = {name: [row.get(name) for row in answer] for name in answer[0]}
-        if not isinstance(answer, Mapping):
-            if len(needed) > 1:
-                raise CallFailed(f"the function must return a dict with {', '.join(needed)}")
-            answer = {needed[0]: answer}
-        for name in needed:
-            if name not in answer:
-                hint = (
-                    ": name one of them in fitness.goal" if name == PLAIN else f", but not {name}"
-                )
-                raise CallFailed(f"the function returned {', '.join(map(str, answer))}{hint}")
-        results = {}
-        for name, value in answer.items():
-            try:
-                results[str(name)] = self._numbers(value, count)
-            except (TypeError, ValueError, OverflowError):
-                if name in needed:
-                    wanted = "one number a row" if self.vectorized else "a number"
-                    kind = "None" if value is None else f"a {type(value).__name__}"
-                    cause = f"the function returned {kind} for {name}, not {wanted}"
-                    raise CallFailed(cause, f"{value!r:.500}") from None
+        folder = None
+        if self._takes_folder:
+            folder = extra["folder"] = self.prepare(job, self.seed)[0]
+        TRACER.begin_call(self.code.foreign, folder)
+        try:
+            with self.code.running(folder):
+                answer = self._function(*designs, **extra, **self.parameters)
+        except OSError as error:
+            if error.errno in DISK_FULL:
+                self._raise_if_disk_is_full(job, error)
+            raise
+        if len(designs) == 2 and not isinstance(answer, dict | tuple):  # a game won or lost
+            answer = {self.goal.needed[0]: answer}
+        rows = len(job.keys) if self.vectorized else None
+        results = answers.as_results(
+            answers.named(answer, self.goal, rows), self.goal, "the function", rows
+        )
+        if folder:
+            self.settle(job, results)
         return results
 
-    def _numbers(self, value: Any, count: int) -> Any:
-        if value is None or isinstance(value, str | bytes) or np.iscomplexobj(value):
-            raise TypeError
-        if hasattr(value, "filled"):  # a masked value is no number
-            value = value.astype(float).filled(np.nan)
-        numbers = np.array(value, np.float64).reshape(count)
-        return numbers if self.vectorized else numbers.item()
+    def abandon(self, key: bytes, failed: bool) -> str:
+        """A rank that has not loaded the function cannot know whether it took a folder."""
+        return super().abandon(key, failed) if getattr(self, "_takes_folder", True) else ""
+
+    def _raise_if_disk_is_full(self, job: Job, error: OSError) -> None:
+        """Otherwise the design has written too much, and fails like any other."""
+        assert self.folders
+        if self._takes_folder:
+            self.folders.settle(job.keys.tobytes(), keep=False)
+            raise_if_full(self.folders.path(b""))
+        elif isinstance(error.filename, str | os.PathLike):
+            raise_if_full((self.code.folder / Path(error.filename)).parent)
+        else:
+            raise_if_full(self.code.folder)

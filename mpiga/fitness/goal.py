@@ -13,6 +13,7 @@ from mpiga.table import Array, Table
 
 PLAIN = "fitness"  # the name of a result that has none
 SIGNS = {"minimize": 1.0, "maximize": -1.0}
+SIDES = {"min": -1.0, "max": 1.0}  # of a limit, with the direction that breaks it
 
 
 @dataclass(kw_only=True)
@@ -47,11 +48,45 @@ class Goal:
         return np.array([1.0] if self.weights else [SIGNS[way] for way in self.directions.values()])
 
     def values(self, results: Table, count: int) -> Array:
-        """The needed results as a matrix, NaN where one is missing."""
+        """The needed results as a matrix, NaN where one is missing. An array has its worst item."""
         values = np.empty((count, len(self.needed)))
         for column, name in enumerate(self.needed):
-            values[:, column] = results.get(name, np.nan)
+            found = results.get(name)
+            if found is not None and found.ndim > 1:
+                found = self._worst_items(name, found)
+            values[:, column] = np.nan if found is None else found
         return values
+
+    def scores(self, results: Table, count: int) -> Array:
+        """As `values`, but a design with a penalty has none, like one that failed."""
+        values = self.values(results, count)
+        if np.isinf(values).any():
+            values[np.isinf(values).any(axis=1)] = np.nan
+        return values
+
+    def _worst_items(self, name: str, items: Array) -> Array:
+        """Of each row, the item that is furthest outside its limit, or else nearest to it."""
+        excess = np.full(items.shape, -np.inf)
+        for side, sign in SIDES.items():
+            if (bound := self.limits.get(name, {}).get(side)) is not None:
+                excess = np.fmax(excess, sign * (items - bound) / (abs(bound) or 1))
+        return items[np.arange(len(items)), excess.argmax(axis=1)]
+
+    def penalties(self, values: Array) -> Array:
+        """Where a value is infinitely bad, which is how a fitness rules a design out."""
+        bad = np.zeros(values.shape, bool)
+        for column, name in enumerate(self.needed):
+            limit = self.limits.get(name, {})
+            signs = [sign for side, sign in SIDES.items() if limit.get(side) is not None]
+            signs += [SIGNS[self.directions[name]]] if name in self.directions else []
+            bad[:, column] = np.isin(values[:, column], np.multiply(signs, np.inf))
+        return bad
+
+    def fault(self, values: Array) -> str:
+        """Why one design's values, which are not all finite, make no score."""
+        ruled_out = self.penalties(values[None])[0]
+        column = ruled_out.argmax() if ruled_out.any() else np.isfinite(values).argmin()
+        return f"{self.needed[column]} is {'NaN' if np.isnan(values[column]) else 'infinite'}"
 
     def judge(self, values: Array) -> Table:
         """Objectives (lower is better) and violation. A failure has infinity for both."""
@@ -62,7 +97,7 @@ class Goal:
             objectives = values[:, : len(self.signs)] * self.signs
         violation = np.zeros(len(values))
         for name, limit in self.limits.items():
-            for side, sign in (("min", -1), ("max", 1)):
+            for side, sign in SIDES.items():
                 if (bound := limit[side]) is not None:
                     excess = sign * (values[:, self.needed.index(name)] - bound)
                     violation += np.maximum(excess, 0) / (abs(bound) or 1)

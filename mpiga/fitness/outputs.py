@@ -16,12 +16,12 @@ import numpy as np
 
 from mpiga import options
 from mpiga.errors import BadInput
-from mpiga.fitness import labels, patterns, text_files
 from mpiga.fitness.calls import STDOUT, CallFailed
-from mpiga.fitness.columns import ColumnReader
-from mpiga.fitness.json_keys import value_at
-from mpiga.fitness.number_text import Reading, Unreadable, found, required_number
-from mpiga.fitness.text_files import decoded, matching, piece, title
+from mpiga.fitness.reading import labels, patterns, text_files
+from mpiga.fitness.reading.columns import ColumnReader
+from mpiga.fitness.reading.json_keys import value_at
+from mpiga.fitness.reading.number_text import Reading, Unreadable, found, required_number
+from mpiga.fitness.reading.text_files import decoded, matching, piece, title
 from mpiga.table import Array
 
 TAKES = ("last", "first", "min", "max", "mean", "all")

@@ -12,6 +12,7 @@ from msgspec import Meta
 from mpiga import options
 from mpiga.errors import BadInput, RunFailed
 from mpiga.fitness.builtin import PROBLEMS, Builtin, problem_of
+from mpiga.fitness.call_folders import CallFolders
 from mpiga.fitness.calls import Fitness
 from mpiga.fitness.function import Function
 from mpiga.fitness.goal import read_goal
@@ -21,7 +22,8 @@ from mpiga.genomes.genome import Genome
 from mpiga.genomes.read import read_genome
 from mpiga.options import Count, Duration, Method, Options
 from mpiga.table import Array
-from mpiga.usercode.library import Library, callable_name, guarded
+from mpiga.usercode.code import Code
+from mpiga.usercode.library import Library, callable_name
 
 SOURCES = ("function", "builtin", "command")
 
@@ -55,6 +57,7 @@ class CommandTable:
     command: str | list[str] | None = None
     outputs: dict[str, Any] | None = None
     fail_if: Any = None
+    read: Any = None
 
 
 class Policy(NamedTuple):
@@ -85,18 +88,18 @@ class Scoring(NamedTuple):
 def read_fitness(
     table: Any, genome_table: Any, owner: str, seed: int, files: Path, library: Library
 ) -> Scoring:
-    """`files` is the run's own folder, where a command's calls are made and kept."""
-    own, about_calls, about_folders = map(
-        options.declared, (FitnessTable, PolicyTable, FolderTable)
-    )
-    about_command = options.declared(CommandTable) | about_folders
-    given = options.read(own | about_calls | about_command, table, "fitness")
+    """`files` is the run's own folder, where calls' folders are made and kept."""
+    tables = (FitnessTable, PolicyTable, CommandTable, FolderTable)
+    own, about_calls, about_command, about_folders = map(options.declared, tables)
+    given = options.read(own | about_calls | about_command | about_folders, table, "fitness")
     sources = [name for name in SOURCES if given[name] is not None]
     if len(sources) != 1:
         found = f"has both {sources[0]} and {sources[1]}" if sources else "has nothing to call"
         raise BadInput(f"fitness {found}. Give one of function, builtin or command.")
     for name in table:
-        if name in about_command and sources != ["command"]:
+        if (name in about_command and sources != ["command"]) or (
+            name in about_folders and sources == ["builtin"]
+        ):
             raise BadInput(f"fitness.{name} needs fitness.command.")
     if given["vectorized"] and sources == ["command"]:
         raise BadInput("fitness.vectorized needs fitness.function.")
@@ -119,7 +122,7 @@ def read_fitness(
         kind, chosen = options.read_method(given["builtin"], PROBLEMS, "fitness.builtin")
         given["builtin"] = {"kind": kind, **chosen}
         if name := chosen.get("file"):
-            library.watch(name, library.path(name, "fitness.builtin.file"))
+            library.read(name, "fitness.builtin.file")
         problem = problem_of(given["builtin"], library.folder)
         if genome_table is not None:
             raise BadInput(f"genome cannot be set, because the built-in {kind} brings its own.")
@@ -138,33 +141,52 @@ def read_fitness(
     fitness: Fitness
     if sources == ["builtin"]:
         fitness = Builtin(genome, goal, True, given["builtin"], library.folder)
-    elif sources == ["function"]:
-        reference = given["function"]
-        if callable(reference) and given["timeout"]:
-            reference = _importable(reference)
-        code = library.find(reference, "fitness.function")
-        fitness = Function(
-            genome, goal, given["vectorized"], code, seed, library.folder, parameters
-        )
     else:
-        from mpiga.fitness.read_command import read_command  # Jinja is slow to import
-
-        names = {"cores": policy.cores, "here": library.folder, "seed": None}
-        names |= dict.fromkeys(
-            ["generation"] * sampling.dynamic + ["opponent"] * bool(sampling.opponents)
-        )
-        for name in parameters.keys() & names.keys():
-            raise BadInput(f"fitness.parameters.{name} has a name that templates already use.")
-        inputs = FolderTable(**{name: given[name] for name in about_folders})
-        folders = read_folders(inputs, genome, names | parameters, files, library)
+        folders = _folders(given, genome, sampling, files, library)
         folders.kept /= owner
-        fitness = read_command(given, genome, goal, seed, folders, library)
+        if sources == ["command"]:
+            from mpiga.fitness.read_command import read_command  # Jinja is slow to import
+
+            fitness = read_command(given, genome, goal, seed, folders, library)
+        else:
+            folder_keys = [name for name in table if name in about_folders]
+            code = _function(given, library)
+            fitness = Function(
+                genome, goal, given["vectorized"], code, seed, parameters, folder_keys
+            )
+            fitness.folders = folders
     fitness.timeout, fitness.owner = given["timeout"], owner
     feasible = given["feasible"] and _feasible(given["feasible"], genome, library)
-    unused = about_command if given["command"] is None else {}
+    unused = about_folders.keys() - table.keys() if given["command"] is None else ()
     used = {name: v for name, v in given.items() if v is not None and name not in unused}
     resolved = {"fitness": used, "genome": genome_table}
     return Scoring(fitness, policy, sampling, feasible or None, resolved)
+
+
+def _folders(
+    given: Options, genome: Genome, sampling: Sampling, files: Path, library: Library
+) -> CallFolders:
+    parameters = given["parameters"] or {}
+    names = {"cores": given["cores"], "here": library.folder, "seed": None}
+    names |= dict.fromkeys(
+        ["generation"] * sampling.dynamic + ["opponent"] * bool(sampling.opponents)
+    )
+    if given["command"] or given["templates"]:
+        for name in parameters.keys() & names.keys():
+            raise BadInput(f"fitness.parameters.{name} has a name that templates already use.")
+        for name in genome.parts.keys() & (names | parameters).keys():
+            raise BadInput(f"genome.genes.{name} has a name that templates already use. Rename it.")
+    texts = [value for value in parameters.values() if isinstance(value, str) and "/" in value]
+    library.mentions.in_texts(texts if given["command"] else (), library.folder)
+    table = FolderTable(**{name: given[name] for name in options.declared(FolderTable)})
+    return read_folders(table, genome, parameters | names, files, library)
+
+
+def _function(given: Options, library: Library) -> Code:
+    reference = given["function"]
+    if callable(reference) and given["timeout"]:
+        reference = _importable(reference)
+    return library.find(reference, "fitness.function")
 
 
 def check_together(fitnesses: list[Fitness]) -> None:
@@ -197,4 +219,4 @@ def _feasible(reference: Any, genome: Genome, library: Library) -> Callable[[Arr
             raise RunFailed(f"{code.name} must return True or False for one design.")
         return np.fromiter(map(bool, answers), bool)
 
-    return guarded(each, code.name)
+    return code.guarded(each)

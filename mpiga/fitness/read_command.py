@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +12,17 @@ from mpiga.fitness.fail_if import read_fail_if
 from mpiga.fitness.goal import PLAIN, Goal
 from mpiga.fitness.outputs import Output, read_output
 from mpiga.fitness.read_folders import check_inside
-from mpiga.fitness.shell import CommandLine
+from mpiga.fitness.shell.line import CommandLine
 from mpiga.genomes.genome import Genome
 from mpiga.options import Options
+from mpiga.usercode.files import whole_tree
 from mpiga.usercode.library import Library
+from mpiga.usercode.mentions import SCRIPTS
 
 # `./name` or `../name` at the start of a word, bare or in quotes, and what stands before it.
 _BESIDE = re.compile(
     r"""(^|[\s;&|(`]+|>\s*)(?:(["'])(\.\.?/.+?)\2|(\.\.?/(?:\\ |[^\s;&|()<>`])+))"""
 )
-_AT_HERE = re.compile(r"""\{\{\s*here\s*\}\}["']?/([^\s;&|()<>`"'{]+)""")
-_SCRIPTS = (".py", ".sh", ".jl", ".r", ".m", ".pl", ".rb", ".js", ".jar")
-_SYSTEM = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/")  # these differ from machine to machine
-_LAUNCHERS = re.compile(r"python[\d.]*|mpirun|mpiexec|srun|(ba|z)?sh|env|time")
 
 
 def read_command(
@@ -39,26 +35,51 @@ def read_command(
 ) -> Command:
     if not "".join(table["command"]).strip():
         raise BadInput("fitness.command is empty.")
-    for name in genome.parts.keys() & folders.names.keys():
-        raise BadInput(f"genome.genes.{name} has a name that templates already use. Rename it.")
     fail_if = read_fail_if(table["fail_if"])
     for file in filter(None, (text.file for text in fail_if)):
         check_inside(file, "fitness.fail_if.file", folders.links)
-    outputs = _outputs(table["outputs"], goal, folders.links)
+    outputs = _outputs(table["outputs"], folders)
+    reader = None if table["read"] is None else library.find(table["read"], "fitness.read")
+    if reader and reader.given:
+        raise BadInput('fitness.read must name a function in a file, as in "post.py:results".')
+    if not reader:
+        outputs = _with_needed(outputs, goal)
     inside = [*folders.links, *folders.copies, *folders.templates]
     inside += [output.file for output in outputs.values() if output.file]
-    line = CommandLine(_located(table["command"], inside, library))
+    command = _located(table["command"], inside, library)
+    line = CommandLine(command)
     for template in line.templates:
         template.check([*genome.parts, *folders.names])
-    return Command(genome, goal, False, line, outputs, fail_if, seed, folders=folders)
+    library.opaque = True
+    words = [command] if isinstance(command, str) else [f'"{word}"' for word in command]
+    library.mentions.in_command(" ".join(words), folders.names)
+    return Command(genome, goal, False, line, outputs, fail_if, reader, seed, folders=folders)
 
 
-def _outputs(table: dict[str, Any] | None, goal: Goal, links: dict[str, Path]) -> dict[str, Output]:
+def _outputs(table: dict[str, Any] | None, folders: CallFolders) -> dict[str, Output]:
     outputs = {}
     for name, entry in (table or {}).items():
         output = outputs[name] = read_output(entry, f"fitness.outputs.{name}")
         if output.file is not None:
-            check_inside(output.file, f"fitness.outputs.{name}.file", links)
+            check_inside(output.file, f"fitness.outputs.{name}.file", folders.links)
+            _check_matches_no_input(output.file, f"fitness.outputs.{name}.file", folders)
+    return outputs
+
+
+def _check_matches_no_input(pattern: str, where: str, folders: CallFolders) -> None:
+    """Or a wildcard could read the deck in place of the result."""
+    shared = [
+        Path(target, file.relative_to(source))
+        for target, source in folders.links.items()
+        for file in whole_tree(source)
+    ]
+    for path in [*map(Path, folders.templates), *shared] if {"*", "?"} & {*pattern} else ():
+        if Path("/", path).match(f"/{pattern}"):
+            raise BadInput(f"{where} is {pattern!r}, which also matches the input {path}.")
+
+
+def _with_needed(outputs: dict[str, Output], goal: Goal) -> dict[str, Output]:
+    """With one for each result that the goal needs."""
     if not outputs and len(goal.needed) == 1:
         return {goal.needed[0]: Output()}
     if goal.needed == [PLAIN] and len(outputs) == 1:
@@ -86,9 +107,9 @@ def _located(command: str | list[str], inside: list[str], library: Library) -> s
             with path.open("rb") as file:
                 if re.match(rb"#!.*\r\n", file.read(200)):
                     raise BadInput(f"fitness.command names {name}, which has Windows line ends.")
-        runs = path.is_file() and (os.access(path, os.X_OK) or path.suffix.lower() in _SCRIPTS)
+        runs = path.is_file() and (os.access(path, os.X_OK) or path.suffix.lower() in SCRIPTS)
         if runs:
-            library.watch_program(os.path.normpath(name), path)
+            library.declare(Path(os.path.abspath(path)))
         return runs
 
     def rewrite(match: re.Match[str]) -> str:
@@ -97,17 +118,6 @@ def _located(command: str | list[str], inside: list[str], library: Library) -> s
             return match[0]
         return f"{before}{quote}{{{{ here }}}}/{name}{quote}"
 
-    words = re.split(r"""[\s;&|()<>`"']+""", command) if isinstance(command, str) else command
-    for name in _AT_HERE.findall(command if isinstance(command, str) else " ".join(command)):
-        beside(name, first=False)
-    for word in words:
-        word = os.path.expanduser(os.path.expandvars(word))
-        relative = word.startswith(".") or ("/" in word and not word.startswith("/"))
-        found = None if relative else shutil.which(word)
-        found = found or (word if word.startswith("/") and word.endswith(_SCRIPTS) else None)
-        ours = found and not found.startswith(_SYSTEM) and not _LAUNCHERS.fullmatch(Path(word).name)
-        if found and ours and found != sys.executable and os.path.isfile(found):
-            library.watch_program(Path(word).name, Path(found))
     if isinstance(command, str):
         return _BESIDE.sub(rewrite, command.strip())
     return [

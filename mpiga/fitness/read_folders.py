@@ -40,7 +40,7 @@ def read_folders(
     templates = {}
     for target, name in (table.templates or {}).items():
         check_inside(target, f"fitness.templates.{target}", links)
-        templates[os.path.normpath(target)] = template = _template(target, name, library)
+        templates[os.path.normpath(target)] = template = _template(target, name, names, library)
         template.check([*genome.parts, *names])
     scratch = f"{table.scratch}/mpiga-" if table.scratch else f"{files / SCRATCH}/"
     return CallFolders(
@@ -55,14 +55,12 @@ def read_folders(
     )
 
 
-def _template(target: str, name: str, library: Library) -> "Template":
+def _template(target: str, name: str, names: dict[str, Any], library: Library) -> "Template":
     from mpiga.fitness.templates import Template  # Jinja is slow to import
 
-    path = library.path(name, "fitness.templates")
-    if not path.is_file():
-        raise BadInput(f"fitness.templates names {name}, which is not a file.")
-    library.watch(name, path)
-    return Template(path.read_bytes(), name, target)
+    source = library.read(name, "fitness.templates")
+    library.mentions.in_deck(os.fsdecode(source), names)
+    return Template(source, name, target)
 
 
 def _inputs(names: Any, where: str, files: Path, library: Library) -> dict[str, Path]:
@@ -76,7 +74,7 @@ def _inputs(names: Any, where: str, files: Path, library: Library) -> dict[str, 
         target = str(path.relative_to(library.folder)) if beside else path.name
         if inputs.setdefault(target, path) != path:
             raise BadInput(f"{where} names two inputs that are both called {target}.")
-        library.watch_script(target, path)
+        library.declare(path, shared=where == "fitness.link")
     return inputs
 
 

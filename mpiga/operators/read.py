@@ -21,7 +21,7 @@ from mpiga.operators.selection import SELECTIONS
 from mpiga.operators.traits import TRAITS
 from mpiga.options import Options
 from mpiga.table import Array
-from mpiga.usercode.library import Library, guarded
+from mpiga.usercode.library import Library
 
 FAMILIES: dict[str, Mapping[str, Callable[..., Any]]] = {
     "selection": SELECTIONS,
@@ -50,7 +50,7 @@ def read_operator(
         own = code.load()
         parameters = inspect.signature(own).parameters
         kind, given = code.name, _own_options(parameters, table, family, where)
-        function = _checked(guarded(own, kind), family, kind, genome)
+        function = _checked(code.guarded(own), family, kind, genome)
     else:
         kind, given = options.read_method(method, FAMILIES[family], where)
         function = FAMILIES[family][kind]

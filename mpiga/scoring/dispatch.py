@@ -4,20 +4,21 @@ import contextlib
 import math
 from collections import deque
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from mpiga.errors import Interrupted, MpigaError
-from mpiga.fitness.calls import UNFINISHED, Failure, Fitness, Job
+from mpiga.fitness.calls import UNFINISHED, Failure, Job
 from mpiga.fitness.read import Policy
 from mpiga.scoring.failures import Failures, no_longer_works
 from mpiga.scoring.ledger import CHECKED, FAILED, SCORED, STOPPED, Ledger
 from mpiga.scoring.pace import Pace
 from mpiga.scoring.pool import Pool
 from mpiga.scoring.report import Report
+from mpiga.scoring.task import Task
+from mpiga.scoring.vetting import Vetting
 from mpiga.table import Array, Table, size
 
 CHEAP = 0.001  # seconds a call, below which designs travel in chunks
@@ -26,21 +27,6 @@ TICK = 0.1
 
 T = TypeVar("T")
 Waiting = Generator[float, None, T]  # yields the seconds for which it can wait for reports
-
-
-@dataclass
-class Task:
-    entries: Array
-    job: Job
-    guess: bool = False  # whether it began as one
-    wanted: bool = True  # whether the search waits for it
-    check: bool = False
-    number: int = 0
-    sent: float = 0.0
-    cancelled: bool = False
-
-    def part(self, rows: Array | slice) -> "Task":
-        return Task(self.entries[rows], self.job.part(rows), check=self.check)
 
 
 class Guesser(Protocol):
@@ -56,16 +42,18 @@ class Dispatcher:
         pool: Pool,
         ledger: Ledger,
         policy: Policy,
-        fitnesses: list[Fitness],
+        vetting: Vetting,
         journal: Callable[[Table], None],
         tick: Callable[[], None],
     ) -> None:
-        self.pool, self.ledger, self.fitnesses = pool, ledger, fitnesses
+        self.pool, self.ledger, self._vetting = pool, ledger, vetting
+        self.fitnesses = fitnesses = vetting.fitnesses
         self._journal, self._tick = journal, tick
         self.paces = [Pace() for _ in fitnesses]
         self.failures = [Failures(policy.retries) for _ in fitnesses]
         self.failed_before: dict[int, int] = {}  # calls by entry: of an earlier job, or guesses
         self.bars: dict[int, Table | None] = {}
+        self.unsaved: set[str] = set()  # results that calls have given, but that are no numbers
         self._in_hand = [0]  # the fitnesses that are being scored
         # A call inside rank 0 would keep it from its workers, so it takes only trifles.
         self._aside = pool.in_rank and len(pool.ranks) > 1
@@ -86,6 +74,11 @@ class Dispatcher:
             return self.paces[self._in_hand[0]]
         return max((self.paces[number] for number in self._in_hand), key=lambda pace: pace.mean)
 
+    @property
+    def proven(self) -> list[Job | None]:
+        """For each fitness, a design that has worked."""
+        return [failures.proven for failures in self.failures]
+
     def score(self, tasks: list[Task], guesser: Guesser | None = None) -> Waiting[None]:
         """End once each of these distinct designs has a result, or has failed for good."""
         self.missing, self._in_hand = 0, [task.job.fitness for task in tasks]
@@ -94,13 +87,34 @@ class Dispatcher:
         yield from self._drain(guesser)
         for task in tasks:
             failures = self.failures[task.job.fitness]
-            if failures.pending and failures.proven is None:
-                raise failures.nothing_works()
-            if failures.proven and failures.suspect(len(task.entries)):
-                self.missing = 1
-                nobodys = np.array([-1 - self._numbered])  # an entry of its own, for its retries
-                self.queue.append(Task(nobodys, failures.proven, check=True))
-                yield from self._drain(guesser)
+            if failures.hopeless or (failures.proven and failures.suspect(len(task.entries))):
+                yield from self.confirm(task.job.fitness, guesser)
+
+    def confirm(self, fitness: int, guesser: Guesser | None = None) -> Waiting[None]:
+        """Raise unless the fitness still works, so that its latest failures are the designs'."""
+        failures = self.failures[fitness]
+        if not failures.in_doubt:
+            return
+        if failures.proven is None:
+            raise failures.nothing_works()
+        self.missing = 1
+        self.queue.append(Task(self._spare_entry(), failures.proven, check=True))
+        yield from self._drain(guesser)
+
+    def vet(self) -> Waiting[None]:
+        """Clear up the doubts with which the job has begun, or raise."""
+        return self._drain(None)
+
+    def _spare_entry(self) -> Array:
+        """One that no design has, for a rerun and its retries."""
+        return np.array([-1 - self._numbered])
+
+    def _queue_reruns(self) -> bool:
+        """True while the vetting waits for any."""
+        for job in self._vetting.reruns(self.proven):
+            rerun = Task(self._spare_entry(), job, wanted=False, check=True, vetting=True)
+            self.queue.appendleft(rerun)
+        return self._vetting.busy
 
     def _enqueue(self, task: Task) -> None:
         entries, failures = task.entries, self.failures[task.job.fitness]
@@ -127,10 +141,10 @@ class Dispatcher:
 
     def _drain(self, guesser: Guesser | None) -> Waiting[None]:
         self.asked_at = self.pool.now()
-        while self.missing:
+        while (vetting := self._queue_reruns()) or self.missing:
             self._hand_out()
-            wait = min(TICK, guesser.attend()) if guesser else TICK
-            if not any(task.wanted for task in self.running.values()):
+            wait = min(TICK, guesser.attend()) if guesser and not vetting else TICK
+            if not any(task.wanted or task.vetting for task in self.running.values()):
                 if broken := self._hopeless():
                     raise broken.nothing_works()
                 if not self.has_time():
@@ -179,8 +193,8 @@ class Dispatcher:
         return min(int(CHUNK / (seconds + 2e-5)), -(-left // self.capacity))
 
     def start(self, rank: int, task: Task) -> None:
-        self._numbered += 1
-        task.number, task.sent = self._numbered, self.pool.now()
+        task.number, task.sent = self._numbered + 1, self.pool.now()
+        self._numbered += len(task.entries)
         self.running[rank] = task
         self.pool.send(rank, task.job._replace(bar=self.bars.get(task.job.fitness)))
 
@@ -199,14 +213,18 @@ class Dispatcher:
 
     def take(self, reports: list[Report]) -> None:
         """One that ends the job is raised after them all."""
-        errors: list[MpigaError] = []
+        errors = [report.error for report in reports if report.error]
+        arrivals = []
         for report in reports:
-            errors += [report.error] if report.error else []
             if report.rank in self.running and (size(report.calls) or not report.error):
-                try:
-                    self._take(report, self.running.pop(report.rank))
-                except MpigaError as error:
-                    errors.append(error)
+                arrivals.append((report, self.running.pop(report.rank)))
+                if report.rank or not self._aside:
+                    self.idle.append(report.rank)
+        for report, task in self._vetting.passed(arrivals, self.proven) if arrivals else ():
+            try:
+                self._take(report, task)
+            except MpigaError as error:
+                errors.append(error)
         if errors:
             raise errors[0]
 
@@ -217,9 +235,8 @@ class Dispatcher:
                 self.collect(0.01)
 
     def _take(self, report: Report, task: Task) -> None:
-        if report.rank or not self._aside:
-            self.idle.append(report.rank)
         self.reports += 1
+        self.unsaved.update(report.unsaved)
         count, total = size(report.calls), len(task.entries)
         if task.wanted and count < total:
             cuts = [0, total // 2, total] if report.spoilt else [count, total]
@@ -239,7 +256,7 @@ class Dispatcher:
         again = [
             row
             for row, failure in report.failures.items()
-            if self._goes_again(task, int(task.entries[row]), first + row, failure)
+            if self._goes_again(task, row, first + row, failure)
         ]
         if again:
             self.queue.appendleft(task.part(np.array(again)))
@@ -259,17 +276,20 @@ class Dispatcher:
         took[list(report.failures)] = 0
         seconds = float(took.sum())
         self.paces[task.job.fitness].add(seconds, scored, report.cpu)
-        row = next(row for row in range(len(took)) if row not in report.failures)
+        row = next(row for row in reversed(range(len(took))) if row not in report.failures)
         design = task.job.part(slice(row, row + 1))
-        self.failures[design.fitness].succeeded(task.number, design, seconds / scored)
+        self.failures[design.fitness].succeeded(task.number + row, design, seconds / scored)
 
-    def _goes_again(self, task: Task, entry: int, call: int, failure: Failure) -> bool:
+    def _goes_again(self, task: Task, row: int, call: int, failure: Failure) -> bool:
+        entry = int(task.entries[row])
         if failure == UNFINISHED:
             return task.wanted
         if not task.wanted:
-            self.failed_before[entry] = call
+            if not task.vetting:
+                self.failed_before[entry] = call
             return False
-        if self.failures[task.job.fitness].try_again(task.number, entry, failure):
+        new = entry not in self.failed_before
+        if self.failures[task.job.fitness].try_again(task.number + row, entry, failure, new):
             return True
         if task.check:
             raise no_longer_works(failure)

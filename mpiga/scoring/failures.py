@@ -6,6 +6,7 @@ from mpiga.errors import RunFailed
 from mpiga.fitness.calls import Failure, Job
 
 HOPELESS = 20  # designs that fail before any succeeds
+MOST = 0.5  # the share of a round's designs that may fail with no check of the fitness
 
 
 class NothingWorks(RunFailed):
@@ -15,11 +16,12 @@ class NothingWorks(RunFailed):
 class Failures:
     def __init__(self, retries: int) -> None:
         self.retries = retries
-        self.most = 0.5  # the share of designs that may fail with no check of the fitness
         self.pending: dict[int, Failure] = {}  # by ledger entry, until the search takes them
         self.proven: Job | None = None  # a design that has worked, the quickest that we know
-        # Jobs are numbered as they are handed out. A failure is in doubt until a later job works.
+        # Designs are numbered as they go out. A failure is in doubt until a later one works.
         self.last_success = self.last_failure = 0
+        self._first = Failure("")
+        self._failed = self._newly_failed = 0  # designs; the latter leaves out earlier jobs'
         self._attempts: Counter[int] = Counter()
         self._proven_time = float("inf")
 
@@ -28,30 +30,40 @@ class Failures:
         if seconds < self._proven_time:
             self.proven, self._proven_time = design, seconds
 
-    def try_again(self, number: int, entry: int, failure: Failure) -> bool:
-        """Note a failed call of a design that the search waits for."""
+    def try_again(self, number: int, entry: int, failure: Failure, new: bool) -> bool:
+        """Note a failed call of a design that the search waits for. A `new` one is untried."""
         self._attempts[entry] += 1
         if self._attempts[entry] <= self.retries and not failure.timed_out:
             return True
         del self._attempts[entry]
-        self.pending[entry] = failure
+        self.give_up(entry, failure)
+        self._newly_failed += new
         self.last_failure = max(self.last_failure, number)
         return False
 
+    def give_up(self, entry: int, failure: Failure) -> None:
+        self.pending[entry] = failure
+        if not self._failed:
+            self._first = failure
+        self._failed += 1
+
     @property
     def hopeless(self) -> bool:
-        return self.proven is None and len(self.pending) >= HOPELESS
+        return self.proven is None and self._newly_failed >= HOPELESS
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether nothing has worked since the latest failure, which may thus be an outage."""
+        return self.last_success < self.last_failure
 
     def suspect(self, designs: int) -> bool:
         """Whether most of these designs failed, and nothing has worked since."""
-        return len(self.pending) > self.most * designs and self.last_success < self.last_failure
+        return len(self.pending) > MOST * designs and self.in_doubt
 
     def nothing_works(self) -> RunFailed:
-        count = len(self.pending)
-        lead = (
-            f"no call has succeeded, and {count} design{'s have' if count > 1 else ' has'} failed"
-        )
-        return NothingWorks(_broken(f"{lead}. The first", next(iter(self.pending.values()))))
+        designs = f"{self._failed} design{'s have' if self._failed > 1 else ' has'}"
+        lead = f"no call has succeeded, and {designs} failed. The first"
+        return NothingWorks(_broken(lead, self._first))
 
 
 def no_longer_works(failure: Failure) -> RunFailed:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpiga.fitness.goal import Goal
-from mpiga.table import Array, Table, grown, row_bytes, size, under
+from mpiga.table import Array, Table, fitted, grown, row_bytes, size, trimmed, under
 
 # How a call ended. A check reruns a design that once worked, and its results are not used.
 SCORED, FAILED, STOPPED, CHECKED = range(4)
@@ -53,7 +53,9 @@ class Ledger:
         for name, values in under("results", calls).items():
             if name not in self.results:
                 self.results[name] = np.full(len(self.id), np.nan)
-            self.results[name][entries] = values[scored]
+            shape = max(self.results[name].shape[1:], values.shape[1:])
+            self.results[name] = fitted(self.results[name], shape)
+            self.results[name][entries] = fitted(values[scored], shape)
         return first
 
     def adopt(self, entries: Array) -> None:
@@ -65,7 +67,7 @@ class Ledger:
 
     def named_results(self, entries: Array, goal: Goal) -> Table:
         """Without those that none of these designs has, which may be known only from a guess."""
-        results = {name: column[entries] for name, column in self.results.items()}
+        results = {name: trimmed(column[entries]) for name, column in self.results.items()}
         return {
             name: column
             for name, column in results.items()
@@ -79,4 +81,4 @@ class Ledger:
     def values(self, entries: Array, goal: Goal) -> Array:
         """The results that the goal needs, NaN for a design that failed or is not scored."""
         results = {name: self.results[name][entries] for name in goal.needed}
-        return goal.values(results, len(entries))
+        return goal.scores(results, len(entries))

@@ -9,8 +9,9 @@ import time
 from collections.abc import Iterator
 
 from mpiga.errors import MpigaError
-from mpiga.scoring.dispatch import Dispatcher, Task
+from mpiga.scoring.dispatch import Dispatcher
 from mpiga.scoring.forecast import Forecaster, Plan
+from mpiga.scoring.task import Task
 from mpiga.strategies.step import Step
 from mpiga.table import Table
 

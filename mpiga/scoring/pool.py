@@ -6,8 +6,9 @@ from typing import Protocol
 from mpiga.errors import MpigaError
 from mpiga.fitness.calls import Fitness, Job
 from mpiga.fitness.read import Policy
+from mpiga.scoring.clashes import Clashes
 from mpiga.scoring.placement import share_out
-from mpiga.scoring.report import Report, report
+from mpiga.scoring.report import Report, no_calls
 from mpiga.scoring.runner import make_runner, runs_in_rank
 from mpiga.scoring.worker import CANCEL, STOP, Setup
 from mpiga.scoring.world import World, pause
@@ -45,6 +46,7 @@ class Ranks:
             self.ranks = self.ranks[: policy.max_calls + self.in_rank]
         self.crowding = max(places[rank].crowding for rank in self.ranks)
         self.restart = self._deadline = 0.0
+        self.clashes = Clashes()
         self._early: list[Report] = []
         self._at_work = set(self.ranks[1:])
         self._loading = set(self._at_work)
@@ -66,6 +68,7 @@ class Ranks:
         return time.time()
 
     def send(self, rank: int, job: Job) -> None:
+        self.clashes.sent(rank)
         if rank:
             self._world.send(rank, job)
         else:
@@ -87,14 +90,14 @@ class Ranks:
                 reports += self._sort(*received)
             waited = time.monotonic() - began
             if reports or waited >= wait or (SIGNALS.received and not self._deadline):
-                return reports
+                return self.clashes.passed(reports, bool(self._deadline or SIGNALS.received))
             nap = pause(waited, promptness) if self._at_work else wait - waited
 
     def _sort(self, rank: int, message: Report | MpigaError | float | str) -> list[Report]:
         if isinstance(message, Report):
             return [message]
         if isinstance(message, MpigaError):
-            return [report(rank, [], [], message)]
+            return [no_calls(rank, message)]
         (self._at_work if message == STOP else self._loading).discard(rank)
         return []
 

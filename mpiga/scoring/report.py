@@ -1,13 +1,23 @@
 """What a rank tells rank 0 when a job is over."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mpiga.errors import MpigaError
 from mpiga.fitness.calls import Failure, Outcome
-from mpiga.table import Table, nested
+from mpiga.fitness.goal import Goal
+from mpiga.table import Table, concat, nested, trimmed
+from mpiga.usercode.tracing import Use
+
+
+class Scratch(NamedTuple):
+    """A file outside a call's own folder through which it passed data, and the call's time."""
+
+    path: str
+    start: float
+    end: float
 
 
 class Report(NamedTuple):
@@ -19,30 +29,61 @@ class Report(NamedTuple):
     cpu: float = 0.0
     error: MpigaError | None = None  # why the whole job must end
     spoilt: bool = False  # a vectorized call failed, and any of its designs may be the cause
+    unsaved: tuple[str, ...] = ()  # the names of results that are neither numbers nor arrays
+    uses: Sequence[Use] = ()
+    scratch: Sequence[Scratch] = ()
+
+
+def no_calls(rank: int, error: MpigaError | None = None) -> Report:
+    return Report(rank, {}, {}, error=error)
 
 
 def report(
-    rank: int, outcomes: Sequence[Outcome], needed: list[str], error: MpigaError | None = None
+    rank: int, outcomes: Sequence[Outcome], goal: Goal, error: MpigaError | None = None
 ) -> Report:
-    whole = outcomes[0] if outcomes and outcomes[0].designs > 1 else None
-    if whole and whole.failure:
-        return report(rank, [], needed, error)._replace(spoilt=True)
-    if whole:  # each of its designs gets an equal share of the time
-        share = (whole.end - whole.start) / whole.designs
+    if not outcomes:
+        return no_calls(rank, error)
+    uses = [use for outcome in outcomes for use in outcome.uses]
+    scratch = [Scratch(path, own.start, own.end) for own in outcomes for path in own.scratch]
+    if (whole := outcomes[0]).designs > 1:
+        if whole.failure:
+            return no_calls(rank, error)._replace(spoilt=True, uses=uses, scratch=scratch)
+        share = (whole.end - whole.start) / whole.designs  # of the time, for each design
         edges = whole.start + np.arange(whole.designs + 1) * share
-        start, end, results = edges[:-1], edges[1:], whole.results
+        start, end = edges[:-1], edges[1:]
+        results = {name: value for name, value in whole.results.items() if value is not None}
     else:
         start = np.array([outcome.start for outcome in outcomes])
         end = np.array([outcome.end for outcome in outcomes])
-        names = dict.fromkeys([*needed, *(name for each in outcomes for name in each.results)])
-        results = {
-            name: np.array([each.results.get(name, np.nan) for each in outcomes]).ravel()
-            for name in names
-        }
+        results = _columns([outcome.results for outcome in outcomes], goal.needed)
     failures = {row: outcome.failure for row, outcome in enumerate(outcomes) if outcome.failure}
-    for name in needed:
-        for row in (~np.isfinite(results[name])).nonzero()[0].tolist():
-            value = "NaN" if np.isnan(results[name][row]) else "infinite"
-            failures.setdefault(row, Failure(f"{name} is {value}"))
-    calls = {"start": start, "end": end} | nested("results", results)
-    return Report(rank, calls, failures, sum(outcome.cpu for outcome in outcomes), error)
+    values = goal.values(results, len(start))
+    if not (finite := np.isfinite(values)).all():
+        faulty = ~finite.all(axis=1) & ~goal.penalties(values).any(axis=1)
+        for row in np.flatnonzero(faulty).tolist():
+            failures.setdefault(row, Failure(goal.fault(values[row])))
+    unsaved = {name for own in outcomes for name, value in own.results.items() if value is None}
+    return Report(
+        rank,
+        {"start": start, "end": end} | nested("results", results),
+        failures,
+        sum(outcome.cpu for outcome in outcomes),
+        error,
+        unsaved=tuple(sorted(unsaved)),
+        uses=uses,
+        scratch=scratch,
+    )
+
+
+def _columns(calls: list[dict[str, Any]], needed: list[str]) -> Table:
+    """The results of calls of one design each, as a table."""
+    given = (name for call in calls for name, value in call.items() if value is not None)
+    columns = {}
+    for name in dict.fromkeys([*needed, *given]):
+        values = [call.get(name) for call in calls]
+        if any(isinstance(value, np.ndarray) for value in values):
+            rows = [{"results/": np.array(value, float).reshape(1, -1)} for value in values]
+            columns[name] = trimmed(concat(rows)["results/"])
+        else:
+            columns[name] = np.array(values, float)  # None becomes NaN
+    return columns

@@ -16,6 +16,7 @@ from mpiga.scoring.report import Report, report
 from mpiga.signals import SIGNALS, death_cause
 
 _LAST_WORDS = 2.0  # seconds in which an idle child may run its exit handlers
+_LONGEST_GAP = 0.25  # seconds between two looks at a call; in any more, the job was suspended
 
 
 class Runner(Protocol):
@@ -34,7 +35,9 @@ class Runner(Protocol):
 
 
 def runs_in_rank(fitnesses: list[Fitness]) -> bool:
-    return all(fitness.in_rank for fitness in fitnesses)
+    if not all(fitness.can_be_sent for fitness in fitnesses):
+        return True
+    return all(fitness.in_rank and not fitness.may_use_mpi for fitness in fitnesses)
 
 
 def make_runner(rank: int, fitnesses: list[Fitness], place: Place) -> Runner:
@@ -62,7 +65,7 @@ class InRank:
                 outcomes.extend(fitness.outcomes(job))
         except MpigaError as raised:
             error = raised
-        self._report = report(self.rank, outcomes, fitness.goal.needed, error)
+        self._report = report(self.rank, outcomes, fitness.goal, error)
 
     def poll(self, wait: float) -> Report | None:
         if wait and not self._report:
@@ -84,6 +87,13 @@ class Supervised:
         self._job: Job | None = None
         self._outcomes: list[Outcome] = []
         self._since = 0.0  # when the present call began
+        self._ran = self._looked_at = 0.0  # the call's time that counts, and when that was
+        self._place = place
+        self._early: Report | None = None  # bad news from before the job began
+        self._new_keeper()
+
+    def _new_keeper(self) -> None:
+        place = self._place
         self._control, theirs = socket.socketpair()
         program = (
             f"import sys; sys.path[:] = {sys.path!r}; from mpiga.scoring.keeper import main; "
@@ -123,13 +133,28 @@ class Supervised:
 
     def start(self, job: Job) -> None:
         if self._loading_time is not None:
-            self.poll(0)  # a child that died while idle is no fault of this design
-        self._job, self._since, self.fitness = job, time.time(), self.fitnesses[job.fitness]
+            self._early = self.poll(0)  # a child that died while idle is no fault of this design
+        if job.afresh and not self._early:
+            self._early = self._replace_child(UNFINISHED)
+        self._job, self.fitness = job, self.fitnesses[job.fitness]
+        self._begin_call()
         self._send(job)
 
+    def _begin_call(self) -> None:
+        self._since, self._ran, self._looked_at = time.time(), 0.0, time.monotonic()
+
+    def _running_time(self) -> float:
+        now = time.monotonic()
+        self._ran += min(now - self._looked_at, _LONGEST_GAP)
+        self._looked_at = now
+        return self._ran
+
     def poll(self, wait: float) -> Report | None:
+        if early := self._early:
+            self._early = self._job = None
+            return early
         timeout = self.fitness.timeout if self._job and self._loading_time is not None else None
-        left = self._since + timeout - time.time() if timeout else wait + 1
+        left = timeout - self._running_time() if timeout else wait + 1
         if 0 < wait < 0.001:  # poll() counts in whole milliseconds
             time.sleep(wait)
         ready = [
@@ -153,7 +178,8 @@ class Supervised:
     def _read(self) -> Report | None:
         """Take what the child has sent."""
         while self._child.fileno() in dict(self._watched.poll(0)):
-            message, self._since = self._child.recv(), time.time()
+            message = self._child.recv()
+            self._begin_call()
             if isinstance(message, Outcome):
                 self._outcomes.append(message)
             elif isinstance(message, float):
@@ -164,7 +190,7 @@ class Supervised:
 
     def _finish(self, error: MpigaError | None = None) -> Report:
         outcomes, self._outcomes, self._job = self._outcomes, [], None
-        return report(self.rank, outcomes, self.fitness.goal.needed, error)
+        return report(self.rank, outcomes, self.fitness.goal, error)
 
     def _replace_child(self, failure: Failure | None) -> Report | None:
         """Kill the child for this reason or, given none, find out why it died."""
@@ -176,6 +202,11 @@ class Supervised:
             if finished := self._read():  # in its last instant
                 self._new_child()
                 return finished
+        if not (status or self._job or SIGNALS.received) and self._loading_time is not None:
+            self._control.close()  # the keeper has died, but no call with it
+            self._keeper.wait()
+            self._new_keeper()
+            return None
         if not failure or not status:
             cause = death_cause(
                 int.from_bytes(status, signed=True) if status else self._keeper.wait()

@@ -24,7 +24,7 @@ from mpiga.strategies.search import Search
 from mpiga.strategies.sizes import check_total_size
 from mpiga.streams import stream
 from mpiga.table import Array
-from mpiga.usercode.library import Library, guarded
+from mpiga.usercode.library import Library
 
 
 @dataclass(kw_only=True)
@@ -199,7 +199,7 @@ def _translation(
     method, genomes = link.table["translate"], [source.genome for source in sources]
     if callable(method) or (isinstance(method, str) and ":" in method):
         code = library.find(method, "translate")
-        translate = _own(guarded(code.load(), code.name), code.name, genomes, target.genome)
+        translate = _own(code.guarded(code.load()), code.name, genomes, target.genome)
     else:
         kind, given = options.read_method(method, TRANSLATIONS, "translate")
         link.table["translate"] = {"kind": kind, **given}

@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from mpiga.errors import BadInput
+from mpiga import options
+from mpiga.fitness.read import CommandTable
+from mpiga.settings import first_release
 from mpiga.settings.read import Settings
+from mpiga.store.result import Result
 from mpiga.store.saved import Saved, populations_of
+from mpiga.usercode.watch import Span
 
 # The keys of [fitness] that define the search, and those that decide what a call gives.
 _SEARCH = ("builtin", "goal", "limits", "weights", "feasible", "noisy", "dynamic", "opponents")
-_SCORES = ("function", "command", "templates", "link", "copy", "outputs", "fail_if", "parameters")
+_SCORES = ("function", "parameters", "templates", "link", "copy", *options.declared(CommandTable))
 _OWN = ("genome", "algorithm", "generations", "cache")  # what else defines a population
 
 
@@ -57,8 +61,11 @@ def _free_lengths(settings: Settings, saved: Saved) -> set[str]:
     }
 
 
-def score_edits(settings: Settings, saved: Saved) -> list[str]:
-    """The keys and files whose edits may have changed what a design scores."""
+def score_edits(settings: Settings, saved: Saved, span: Span) -> list[str]:
+    """The keys and files whose edits may have changed what a design scores.
+
+    This begins the watch, which keeps the changes that only a call can judge as its doubts.
+    """
     pairs = zip(
         *(populations_of(own).values() for own in (saved.settings, settings.resolved)), strict=False
     )
@@ -68,13 +75,17 @@ def score_edits(settings: Settings, saved: Saved) -> list[str]:
         for name in _SCORES
         if before["fitness"].get(name) != now["fitness"].get(name)
     ]
-    digests = saved.state["digests"]
-    files = [
-        n
-        for n in digests | settings.library.digests
-        if digests.get(n) != settings.library.digests.get(n)
-    ]
-    return list(dict.fromkeys(keys + sorted(files, key=lambda name: name not in digests)))
+    library, digests, notes = settings.library, saved.state["digests"], saved.watched()
+    files = library.watch.begin(notes.get("files"), span)
+    edited, unsure = library.callables.compare(notes.get("callables", {}))
+    library.watch.doubt([name for name in unsure if name.startswith("fitness.function")])
+    if notes:
+        now = library.digests
+        files += [name for name in digests | now if digests.get(name) != now.get(name)]
+    else:
+        files += first_release.edited_files(digests, library)
+        keys = keys or first_release.misread_outputs(Result(saved.paths.head), settings.fitnesses)
+    return list(dict.fromkeys(keys + edited + files))
 
 
 def _differences(before: Any, now: Any, where: str) -> Iterator[str]:
@@ -97,17 +108,17 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def another_run(edit: str, output: str, final: str | None) -> BadInput:
-    return BadInput(
+def another_run(edit: str, output: str, final: str | None) -> str:
+    return (
         f"{edit}, so {output} cannot go on. Undo the edit, or use --fresh to move that run aside "
         f'and start again. To begin from its best designs, also set start = "{output}" under '
         f"[{f'populations.{final}.' if final else ''}algorithm]."
     )
 
 
-def other_scores(edits: list[str], output: str) -> BadInput:
+def other_scores(edits: list[str], output: str) -> str:
     more = f" and {len(edits) - 5} more" if len(edits) > 5 else ""
-    return BadInput(
+    return (
         f"{', '.join(edits[:5])}{more} changed since {output} was saved, so its scores may no "
         "longer hold. If they do, go on with --keep-scores. If not, start again with --fresh."
     )

@@ -3,6 +3,7 @@
 import json
 import secrets
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
@@ -10,6 +11,7 @@ from msgspec import Meta
 from mpiga import options
 from mpiga.errors import BadInput
 from mpiga.fitness.calls import Fitness
+from mpiga.fitness.command import Command
 from mpiga.fitness.read import Policy, Scoring, check_together, read_fitness
 from mpiga.options import Options
 from mpiga.settings.edges import read_graph, read_links, waits
@@ -23,6 +25,7 @@ from mpiga.strategies.graph import Graph
 from mpiga.strategies.read import read_strategy
 from mpiga.strategies.search import Search
 from mpiga.usercode.library import Library, callable_name
+from mpiga.words import shown
 
 
 @dataclass(kw_only=True)
@@ -56,6 +59,9 @@ def read_settings(given: Given, saved: Saved | None = None) -> Settings:
         return _read(given, saved)
     except BadInput as error:
         raise given.refusal(error) from None
+    except PermissionError as error:
+        unreadable = BadInput(f"{shown(Path(error.filename))} cannot be read: {error.strerror}.")
+        raise given.refusal(unreadable) from None
 
 
 def _read(given: Given, saved: Saved | None) -> Settings:
@@ -84,6 +90,9 @@ def _read(given: Given, saved: Saved | None) -> Settings:
         resolved |= {"populations": own, "final": final, "islands": islands, "edges": edges}
     fitnesses = [scoring.fitness for scoring in reader.scorings]
     check_together(fitnesses)
+    if not saved:
+        _check_genes_are_used(fitnesses)
+    reader.library.begin_watch()
     policy, written = reader.scorings[0].policy, _storable(given.table)
     return Settings(graph, fitnesses, policy, stop, written, _storable(resolved), reader.library)
 
@@ -93,7 +102,7 @@ class _Reader:
 
     def __init__(self, given: Given, seed: int, saved: Saved | None) -> None:
         self.seed, self.saved, self.files = seed, saved, RunPaths(given.output).folder
-        self.library = Library(given.folder)
+        self.library = Library(given.folder, [given.folder / Path(given.name).name, given.output])
         self.scorings: list[Scoring] = []
         self._tables: list[tuple[list[Any], int]] = []
 
@@ -123,6 +132,20 @@ class _Reader:
             self.scorings.append(scoring)
         self._tables.append((tables, number))
         return number
+
+
+def _check_genes_are_used(fitnesses: list[Fitness]) -> None:
+    """A coarse model may leave out a gene that another fitness uses."""
+    used = {
+        name
+        for own in fitnesses
+        for name in (own.names_used if isinstance(own, Command) else own.genome.parts)
+    }
+    for name in (name for own in fitnesses for name in own.genome.parts if name not in used):
+        raise BadInput(
+            f"the gene {name} is in no template and not in fitness.command, so it would change "
+            f"nothing. Write {{{{ {name} }}}} where it belongs, or take it out of the genome."
+        )
 
 
 def _as_before(tables: dict[str, Options], saved: Saved) -> dict[str, Options]:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from mpiga.errors import BadInput
-from mpiga.fitness import number_text, tables
-from mpiga.fitness.number_text import NO_VALUE, Unreadable
-from mpiga.fitness.tables import SPACES, Headings
+from mpiga.fitness.reading import number_text, tables
+from mpiga.fitness.reading.number_text import NO_VALUE, Unreadable
+from mpiga.fitness.reading.tables import SPACES, Headings
 from mpiga.genomes.genes import Genes
 from mpiga.genomes.genome import Genome
 from mpiga.table import Table

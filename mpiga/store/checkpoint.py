@@ -63,7 +63,7 @@ class Checkpoint:
             number = int(path.name.removeprefix("journal-"))
             for calls in replay(path) if number >= state["journal"] else ():
                 self.damaged_records += calls is None
-                if calls:
+                if calls and "outcome" in calls:
                     self.add("calls", calls)
                     yield "journal", calls
             self._journal_number = max(self._journal_number, number)
@@ -80,9 +80,14 @@ class Checkpoint:
         return self._layouts[table].rows
 
     def add_calls(self, calls: Table) -> None:
-        assert self._journal, "calls follow the job's first checkpoint"
-        self._journal.append(calls)
+        """Only a test of the fitness comes before the job's first checkpoint and its journal."""
+        if self._journal:
+            self._journal.append(calls)
         self.add("calls", calls)
+
+    def add_watched(self, notes: dict[str, Any]) -> None:
+        if self._journal:
+            self._journal.append_watched(notes)
 
     def sync(self, surely: bool = False) -> None:
         if self._journal:

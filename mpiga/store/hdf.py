@@ -30,9 +30,9 @@ class Layout:
 
     def extend(self, block: Table) -> None:
         self.rows += size(block)
-        for name in block:
-            if name not in self.columns:
-                self.columns[name] = block[name][:0].copy()
+        for name, column in block.items():
+            if name not in self.columns or column.shape[1:] > self.columns[name].shape[1:]:
+                self.columns[name] = column[:0].copy()
 
 
 Source = tuple[Layout, Iterable[Table]]
@@ -104,7 +104,8 @@ def write(
                     listing["xxh3"][:] = [checksums[place].intdigest() for place in index]
                 for batch in _batches(blocks):
                     for name, example in layout.columns.items():
-                        column = np.concatenate(column_blocks(batch, name), dtype=example.dtype)
+                        pieces = column_blocks(batch, name, example.shape[1:])
+                        column = np.concatenate(pieces, dtype=example.dtype)
                         data = column.reshape(-1).view(np.uint8)
                         checksums[table, name].update(data.data)
                         file.seek(offsets[table, name])

@@ -1,10 +1,12 @@
 """The journal: each call as it ends, until a checkpoint holds it."""
 
+import json
 import os
 import struct
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -41,6 +43,10 @@ class Journal:
         except OSError as error:
             raise cannot_write(self.path, error) from None
         self._unsynced = True
+
+    def append_watched(self, notes: dict[str, Any]) -> None:
+        """Record what has been learnt about the user's files."""
+        self.append({"watched": np.array([json.dumps(notes).encode()])})
 
     def sync(self, surely: bool) -> None:
         """Spend at most a hundredth of the time on it: with slow calls, that is every time."""

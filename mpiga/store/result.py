@@ -10,13 +10,13 @@ from mpiga.store.lock import is_running, read_status
 from mpiga.store.saved import Saved, own_table
 from mpiga.store.sheet import Sheet
 from mpiga.store.view import View
-from mpiga.table import Array, size, under
+from mpiga.table import Array, size, trimmed, under
 
 
 class Design(NamedTuple):
     genome: Any  # as the fitness gets it
     fitness: Any  # in the user's sign
-    results: dict[str, float]
+    results: dict[str, Any]  # a number each, or for an array a list
     violation: float
     id: int  # its row among the designs
 
@@ -63,9 +63,9 @@ class Result(View):
                 genomes[row],
                 table["fitness"][row].tolist(),
                 {
-                    name: v
+                    name: trimmed(column[row : row + 1])[0].tolist()
                     for name, column in results.items()
-                    if not math.isnan(v := column[row].item())
+                    if not np.isnan(column[row]).all()
                 },
                 table["violation"][row].item(),
                 table["id"][row].item(),

@@ -8,6 +8,7 @@ import numpy as np
 
 from mpiga.errors import BadInput
 from mpiga.store.hdf import Tables, damaged
+from mpiga.store.journal import records
 from mpiga.store.paths import RunPaths
 from mpiga.table import Array, Table, concat, take
 
@@ -40,6 +41,24 @@ class Saved:
     def start(self, population: str) -> Array | None:
         """The designs that the user gave it, if the run has such a population."""
         return self.head.read(own_table(population, "state/start")).get("genome")
+
+    def result_lengths(self) -> list[dict[str, int]]:
+        """For each fitness, the items of each result that it has given: 1 for a number."""
+        return [  # the first release had no arrays, and listed only the names
+            dict(given) if isinstance(given, dict) else dict.fromkeys(given, 1)
+            for given in self.state["results"]
+        ]
+
+    def watched(self) -> dict[str, dict[str, Any]]:
+        """The latest note on each file and callable that scores depend on, by kind and name."""
+        journals = self.paths.journals() + self.paths.score_journals(self.state["id"])
+        latest = {kind: dict(notes) for kind, notes in self.state.get("watched", {}).items()}
+        for record in records(journals, "watched") if latest else ():
+            for kind, notes in json.loads(record["watched"][0]).items():
+                for name, note in notes.items():
+                    if note["noted"] >= latest[kind].get(name, note)["noted"]:
+                        latest[kind][name] = note
+        return latest
 
     def check_parts(self) -> None:
         for number, length in enumerate(self.state["part_bytes"]):

@@ -21,12 +21,16 @@ class Sheet:
         fitnesses = [own.settings["fitness"] for own in views]
         self.genes = list(dict.fromkeys(label for own in views for label in own.genome.labels))
         # Each fitness has columns of its own. All but the final one's bear a population's name.
-        self.results = [(own.fitness_number, name) for own in views for name in own.result_names]
+        self.results = [
+            (own.fitness_number, name, length)
+            for own in views
+            for name, length in own.result_names.items()
+        ]
         results = [
-            name
-            if number == result.fitness_number
-            else f"{result.fitnesses[number].population}.{name}"
-            for number, name in self.results
+            f"{result.fitnesses[number].population}." * (number != result.fitness_number)
+            + (f"{name}[{item}]" if length > 1 else name)
+            for number, name, length in self.results
+            for item in range(length)
         ]
         self.first = ["id", "generation"] + ["population"] * bool(result.populations)
         present = {
@@ -52,8 +56,9 @@ class Sheet:
             notes |= self._notes(block, ids)
             owners = self.result.room.fitness_of[block.get("population", 0)]
             results = [
-                np.where(owners == number, column_blocks([block], f"results/{name}")[0], np.nan)
-                for number, name in self.results
+                np.where(owners == number, items, np.nan)
+                for number, name, length in self.results
+                for items in column_blocks([block], f"results/{name}", (length,))[0].T[:length]
             ]
             yield [
                 *(notes[name] for name in self.first),

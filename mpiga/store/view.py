@@ -78,11 +78,9 @@ class View:
         return caches.index((self if self.population else whole).settings.get("cache"))
 
     @property
-    def result_names(self) -> list[str]:
-        """Those that the goal needs, and then any others that its fitness has given."""
-        return list(
-            dict.fromkeys(self.goal.needed + self.saved.state["results"][self.fitness_number])
-        )
+    def result_names(self) -> dict[str, int]:
+        """Those that the goal needs, and then any others, each with its length: 1 for a number."""
+        return dict.fromkeys(self.goal.needed, 1) | self.saved.result_lengths()[self.fitness_number]
 
     def own_rows(self, block: Table) -> Array:
         """Of designs or members: this population's or, for the run, those of the final fitness."""

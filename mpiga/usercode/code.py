@@ -1,42 +1,53 @@
-"""A user's function, as something to send to another process and load there."""
+"""A user's function, as something to send to another process, and to load and call there."""
 
+import contextlib
 import functools
 import importlib
-import importlib.util
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 from mpiga.errors import BadInput, MpigaError, RunFailed, suggestion, user_traceback
+from mpiga.signals import SIGNALS
+from mpiga.usercode.sources import Modules
+from mpiga.usercode.tracing import TRACER
+from mpiga.usercode.workspaces import WORKSPACES
 
 
 @dataclass
 class Code:
-    """It carries its sources, so editing a file while the job runs changes no result."""
+    """A function that the settings name. It carries its sources, so no later edit reaches it."""
 
     name: str  # as the run file gives it
     where: str
+    folder: Path  # the run file's, which relative paths in the function start from
+    foreign: bool  # whether it may run compiled code that opens files or uses MPI
     module: str = ""
     attribute: str = ""
     root: Path | None = None
-    sources: dict[str, tuple[Path, bytes]] = field(default_factory=dict)
+    sources: Modules = field(default_factory=dict)
     given: Callable[..., Any] | None = None  # a callable that came in a dict of settings
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"given": None}  # every rank has its own
 
+    @contextlib.contextmanager
+    def running(self, folder: Path | None = None) -> Iterator[None]:
+        """Let it run with its own modules, in its folder or this one, and see what it reads."""
+        WORKSPACES.switch(self.root)
+        with contextlib.chdir(folder or self.folder), TRACER:
+            yield
+
     def load(self) -> Callable[..., Any]:
         if self.given:
             return self.given
-        _SNAPSHOT.add(self.sources)
-        if self.root and str(self.root) not in sys.path:
-            sys.path.insert(0, str(self.root))
+        assert self.root
+        WORKSPACES.add(self.root, self.sources)
+        TRACER.begin_call(foreign=False)
         try:
-            module = importlib.import_module(self.module)
+            with self.running():
+                module = importlib.import_module(self.module)
         except MpigaError:
             raise
         except (Exception, SystemExit) as error:
@@ -51,33 +62,27 @@ class Code:
             raise BadInput(f"{self.where} is {self.name}, but there is no such function. {hint}")
         return function
 
+    def guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """For code that rank 0 calls: a fault in it ends the run, with the user's traceback."""
 
-class _Loader(SourceFileLoader):
-    def get_code(self, fullname: str) -> CodeType:
-        return compile(_SNAPSHOT.sources[fullname][1], self.path, "exec", dont_inherit=True)
+        def call(*arguments: Any, **options: Any) -> Any:
+            try:
+                with SIGNALS.at_once(), self.running():
+                    return function(*arguments, **options)
+            except MpigaError:
+                raise
+            except Exception as error:
+                raise RunFailed(f"{self.name} raised an error:\n{user_traceback(error)}") from None
 
-
-class _Snapshot:
-    """An importer that serves modules as they were when the job started."""
-
-    def __init__(self) -> None:
-        self.sources: dict[str, tuple[Path, bytes]] = {}
-
-    def add(self, sources: dict[str, tuple[Path, bytes]]) -> None:
-        if self not in sys.meta_path:
-            sys.meta_path.insert(0, self)
-        if any(self.sources.get(name, source) != source for name, source in sources.items()):
-            for name in sources.keys() & self.sources.keys():  # left by an earlier run
-                sys.modules.pop(name, None)
-        self.sources |= sources
-
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if fullname not in self.sources:
-            return None
-        file = str(self.sources[fullname][0])
-        return importlib.util.spec_from_file_location(
-            fullname, file, loader=_Loader(fullname, file)
-        )
+        return call
 
 
-_SNAPSHOT = _Snapshot()
+@contextlib.contextmanager
+def loaded_afresh() -> Iterator[None]:
+    """Around a job, which must neither meet an earlier one's modules nor leave its own."""
+    WORKSPACES.reset()
+    TRACER.reset()
+    try:
+        yield
+    finally:
+        WORKSPACES.reset()

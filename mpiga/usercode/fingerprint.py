@@ -1,99 +1,155 @@
-"""Describe a callable from a script or notebook well enough to notice that it is another one."""
+"""Hash a callable from a script or notebook with all that it holds, to notice that it has changed.
+
+Pickle walks the objects. It is only told to take the user's functions, classes and modules by
+their contents, where it would take them by name.
+"""
 
 import contextlib
 import dis
 import functools
-import inspect
+import pickle
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_128
+
+from mpiga.usercode.files import digest, is_users
+from mpiga.usercode.sources import Contents
+from mpiga.usercode.workspaces import WORKSPACES, users_file
+
+_PLAIN = (np.ndarray, np.generic, np.dtype, functools.partial, MethodType, complex, range)
+_MADE_AT_RUN_TIME = 1 << 9  # Py_TPFLAGS_HEAPTYPE
+_INCIDENTAL = {"__doc__", "__firstlineno__", "__slotnames__", "__module__", "_abc_impl"}
 
 
-def fingerprint(function: Any) -> str:
-    """A digest of its code, and of the constants that it has captured."""
-    return xxh3_128_hexdigest("\0".join(_facts(function, set())).encode(errors="replace"))
+class Fingerprint(NamedTuple):
+    code: str  # with the numbers and texts that it names and never sets
+    data: str  # also the lists, dicts and arrays that it holds
+    whole: str  # also the insides of other objects
 
 
-def _facts(value: Any, seen: set[int]) -> Iterator[str]:
-    if isinstance(value, int | float | str | np.generic):
-        yield repr(value)
-    elif isinstance(value, np.ndarray) and value.dtype != object:
-        yield xxh3_128_hexdigest(value.tobytes())
-    elif isinstance(value, tuple | list | dict) and id(value) not in seen:
-        inner = seen if isinstance(value, tuple) else seen | {id(value)}
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _facts(item, inner)
-    elif isinstance(value, ModuleType):
-        file = Path(getattr(value, "__file__", None) or "")
-        installed = (
-            "-packages" in str(file) or value.__name__.split(".")[0] in sys.stdlib_module_names
-        )
-        if file.suffix == ".py" and not installed and file.is_file():
-            yield xxh3_128_hexdigest(file.read_bytes())
-    elif isinstance(value, functools.partial):
-        given = _unchanging(value.func, [*value.args, *value.keywords.values()])
-        yield from _facts((value.func, *value.keywords, *given), seen)
-    elif isinstance(value, MethodType):
-        state = getattr(value.__self__, "__dict__", {})
-        yield from _facts((value.__func__, *_read_only(value.__func__, state)), seen)
-    elif isinstance(value, FunctionType):
-        if id(value) not in seen:
-            yield from _function_facts(value, seen | {id(value)})
-    elif callable(value):
-        yield getattr(value, "__name__", type(value).__name__)
-        if isinstance(value.__call__, MethodType):
-            yield from _facts(value.__call__, seen)
+def fingerprint(function: Any) -> tuple[Fingerprint, Contents]:
+    WORKSPACES.switch(None)
+    plain, whole = _Hasher(function, into_objects=False), _Hasher(function, into_objects=True)
+    return Fingerprint(plain.code.hexdigest(), plain.digest, whole.digest), whole.contents
 
 
-def _function_facts(function: FunctionType, seen: set[int]) -> Iterator[str]:
-    yield function.__name__
-    if "-packages" in function.__code__.co_filename:
-        return
-    for code in _codes(function):
-        yield code.co_code.hex()
-        yield from _facts((code.co_names, code.co_consts), seen)
-    captured = dict(function.__globals__)
-    with contextlib.suppress(ValueError):  # a cell that is still empty
-        captured |= inspect.getclosurevars(function).nonlocals
-    defaults = _unchanging(
-        function, [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    )
-    yield from _facts((defaults, *_read_only(function, captured)), seen)
+class _Sink:
+    def __init__(self) -> None:
+        self.hash = xxh3_128()
+
+    def write(self, data: Any) -> None:
+        self.hash.update(pickle.PickleBuffer(data).raw())
 
 
-def _read_only(function: Any, namespace: dict[str, Any]) -> list[Any]:
-    """The values of `namespace` that a function names and never changes, as it would a counter."""
-    named = {name for code in _codes(function) for name in code.co_names + code.co_freevars}
-    rebinding = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
-    rebound = {step.argval for step in _steps(function) if step.opname in rebinding}
-    return _unchanging(
-        function, [namespace[n] for n in sorted((named - rebound) & namespace.keys())]
-    )
+class _Hasher(pickle.Pickler):
+    """Pickles into a hash. What it writes could not be loaded again."""
+
+    def __init__(self, function: Any, into_objects: bool) -> None:
+        super().__init__(sink := _Sink(), protocol=5)
+        self._into_objects, self.code, self.contents = into_objects, xxh3_128(), Contents()
+        with contextlib.suppress(RecursionError):  # what came before it still counts
+            self.dump(function)
+        self.digest = sink.hash.hexdigest()
+
+    def persistent_id(self, value: Any) -> str | None:
+        """The order of a set differs from process to process."""
+        return _constant(value) if type(value) in (set, frozenset) else None
+
+    def reducer_override(self, value: Any) -> Any:
+        if value is object or isinstance(value, pickle.PickleBuffer):
+            return NotImplemented
+        return object, (), (self._parts(value),)  # as its state, so that cycles end
+
+    def _parts(self, value: Any) -> Any:
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        if isinstance(value, type):
+            return self._class(value)
+        if isinstance(value, ModuleType):
+            return self._module(value)
+        if isinstance(value, property):
+            return value.fget
+        if isinstance(value, MethodType):
+            return value.__func__, value.__self__
+        if isinstance(value, BuiltinFunctionType | np.ufunc):
+            self.contents.names.add(value.__name__)
+            return value.__name__
+        try:
+            wraps = _is_installed(type(value)) and hasattr(value, "__wrapped__")
+            if wraps and not isinstance(value, _PLAIN):
+                return type(value), value.__wrapped__
+            if not (self._into_objects or isinstance(value, _PLAIN)):
+                return type(value)
+            reduced = value.__reduce_ex__(5)
+            return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+        except Exception:  # a lock, an open file or a connection, whose own code may raise anything
+            return type(value)
+
+    def _function(self, function: FunctionType) -> Any:
+        code, cells = function.__code__, {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # it is still empty
+                cells[name] = cell.cell_contents
+        if code.co_filename.startswith("<frozen") or not is_users(code.co_filename):
+            self._note_package(function.__module__)
+            return code.co_qualname, cells  # a library's decorator holds the user's function
+        codes = list(_codes(code))
+        names = sorted({name for each in codes for name in each.co_names})
+        held = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        held |= cells
+        steps = [step for each in codes for step in dis.get_instructions(each)]
+        rebound = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+        imported = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
+        constants = [own for each in codes for own in each.co_consts if type(own) is not CodeType]
+        fixed = [held[name] for name in held if name not in rebound]
+        fixed = [value for value in fixed if isinstance(value, int | float | str | np.generic)]
+        facts = [[each.co_code, each.co_names] for each in codes], [*map(_constant, constants)]
+        self.code.update(text := ascii((facts, fixed)).encode())
+        self.contents.names.update(names)
+        self.contents.texts.update(own for own in (*constants, *fixed) if isinstance(own, str))
+        for name in imported:
+            self._note_package(name)
+        modules = [sys.modules[name] for name in imported if users_file(sys.modules.get(name))]
+        return text, held, modules, function.__defaults__, function.__kwdefaults__, vars(function)
+
+    def _class(self, kind: type) -> Any:
+        if _is_installed(kind):
+            self._note_package(kind.__module__)
+            return kind.__qualname__
+        return kind.__bases__, {k: v for k, v in vars(kind).items() if k not in _INCIDENTAL}
+
+    def _module(self, module: ModuleType) -> Any:
+        file = users_file(module)
+        if file and not file.endswith(".so"):
+            return {name: own for name, own in vars(module).items() if not name.startswith("__")}
+        self._note_package(module.__name__)
+        return digest(Path(file)) if file else module.__name__
+
+    def _note_package(self, module: str | None) -> None:
+        self.contents.packages.add(str(module).partition(".")[0])
 
 
-def _unchanging(function: Any, values: list[Any]) -> list[Any]:
-    """If the function adds to any list or dict, each of them may be a log."""
-    adding = ("append", "extend", "insert", "setdefault", "update", "pop")
-    logs = any(
-        step.opname == "STORE_SUBSCR" or step.argval in adding
-        for step in _steps(function)
-        if step.opname != "LOAD_CONST"
-    )
-    return [value for value in values if not (logs and isinstance(value, list | dict))]
+def _is_installed(kind: type) -> bool:
+    module = sys.modules.get(kind.__module__)
+    if kind.__module__ == "builtins":  # as are classes that `exec` has made
+        return not kind.__flags__ & _MADE_AT_RUN_TIME
+    return bool(module) and kind.__module__ != "__main__" and not users_file(module)
 
 
-def _steps(function: Any) -> Iterator[dis.Instruction]:
-    return (step for code in _codes(function) for step in dis.get_instructions(code))
+def _constant(value: Any) -> str:
+    if isinstance(value, set | frozenset):
+        return ascii(sorted(map(_constant, value)))
+    return re.sub(" at 0x[0-9a-f]+", "", ascii(value))
 
 
-def _codes(function: Any) -> Iterator[CodeType]:
-    code = getattr(function, "__code__", function)
-    if isinstance(code, CodeType):
-        yield code
-        for constant in code.co_consts:
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
             yield from _codes(constant)

@@ -3,12 +3,40 @@
 import ast
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
 
 from mpiga.errors import BadInput, user_traceback
 
-Sources = dict[str, tuple[Path, bytes]]  # by module name
+Modules = dict[str, tuple[Path, bytes]]  # the file and source of each, by its name
+
+# These use no MPI, and open files only in ways that Python's audit hooks show.
+_PLAIN = {*sys.stdlib_module_names, "numpy", "scipy", "pandas", "matplotlib", "mpiga"} - {"ctypes"}
+_WAYS_OUT = {  # names by which Python reads files unseen
+    *("subprocess", "system", "popen", "posix_spawn", "multiprocessing", "ProcessPoolExecutor"),
+    *("fork", "ctypeslib", "read_hdf", "HDFStore", "read_parquet", "read_feather"),
+}
+
+
+@dataclass
+class Contents:
+    """What some Python is made of, as far as its text shows."""
+
+    modules: Modules = field(default_factory=dict)
+    packages: set[str] = field(default_factory=set)  # the others that it imports
+    names: set[str] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
+
+    @property
+    def foreign(self) -> bool:
+        """Whether it may run compiled code that opens files or uses MPI."""
+        return not self.packages <= _PLAIN
+
+    @property
+    def opaque(self) -> bool:
+        """Whether it may read files in a way that cannot be traced."""
+        return self.foreign or bool((self.names | self.packages) & _WAYS_OUT)
 
 
 def find_module(name: str, roots: list[str]) -> Path | None:
@@ -22,31 +50,46 @@ def find_module(name: str, roots: list[str]) -> Path | None:
     return Path(origin) if origin else None
 
 
-def collect(name: str, file: Path, root: Path) -> Sources:
+def collect(name: str, file: Path, root: Path) -> Contents:
     """The source of module `name`, and of all that it imports from under `root`."""
     installed = root.name in ("site-packages", "dist-packages") or root.is_relative_to(
         sys.base_prefix + "/lib"
     )
-    sources: Sources = {}
+    found, compiled = Contents(), set()
     waiting = [(name, file)]
     while waiting:
         module, path = waiting.pop()
-        if module in sources or path.suffix != ".py":
+        if path.suffix == ".so":
+            compiled.add(module)
+        if module in found.modules or path.suffix == ".so":
             continue
-        sources[module] = path, path.read_bytes()
+        found.modules[module] = path, path.read_bytes()
         try:
-            tree = ast.parse(sources[module][1], path)
+            tree = ast.parse(found.modules[module][1], path)
         except SyntaxError as error:
             if module != name:
                 continue  # it may never be imported
             raise BadInput(f"{path.name} is not valid Python:\n{user_traceback(error)}") from None
+        _note_words(tree, found)
         package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-        for imported in {package, *_imports(tree, package)} - sources.keys():
-            top = imported.partition(".")[0]
-            foreign = top == "mpiga" or (installed and top != name.partition(".")[0])
-            if top and not foreign and (found := find_module(imported, [str(root)])):
-                waiting.append((imported, found))
-    return sources
+        for imported in {package, *_imports(tree, package)} - found.modules.keys() - {""}:
+            found.packages.add(top := imported.partition(".")[0])
+            others = top == "mpiga" or (installed and top != name.partition(".")[0])
+            if not others and (its_file := find_module(imported, [str(root)])):
+                waiting.append((imported, its_file))
+    found.packages -= {"", *(module.partition(".")[0] for module in found.modules)}
+    found.packages |= compiled
+    return found
+
+
+def _note_words(tree: ast.AST, found: Contents) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            found.names.add(node.attr)
+        elif isinstance(node, ast.alias):
+            found.names.add(node.name)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            found.texts.add(node.value)
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:

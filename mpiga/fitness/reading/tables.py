@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from mpiga.fitness.number_text import Unreadable, found
+from mpiga.fitness.reading.number_text import Unreadable, found
 
 SPACES = " "
 SEPARATORS = ("|", ";", "\t", ",", SPACES)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mpiga.fitness.number_text import Reading, Unreadable, required_number
-from mpiga.fitness.text_files import MARGIN, decoded, line_end, line_start, windows
+from mpiga.fitness.reading.number_text import Reading, Unreadable, required_number
+from mpiga.fitness.reading.text_files import MARGIN, decoded, line_end, line_start, windows
 
 _SHOWN = 200  # bytes of a line that are kept on either side of a number
 

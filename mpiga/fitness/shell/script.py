@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from mpiga.fitness.calls import CallFailed
-from mpiga.fitness.shell_steps import NOTE_FUNCTION, QUESTIONS, Step
-from mpiga.fitness.shell_texts import Texts, runs_its_input, takes_script
+from mpiga.fitness.shell.steps import NOTE_FUNCTION, QUESTIONS, Step
+from mpiga.fitness.shell.texts import Texts, runs_its_input, takes_script
 from mpiga.fitness.templates import HOLE
 
 _END = r"(?=[\s;&|()<>]|\Z)"

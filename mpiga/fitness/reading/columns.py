@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from mpiga.fitness import tables
-from mpiga.fitness.layouts import (
+from mpiga.fitness.reading import tables
+from mpiga.fitness.reading.layouts import (
     Layout,
     by_heading,
     by_number,
@@ -20,9 +20,9 @@ from mpiga.fitness.layouts import (
     separator_of,
     starts_with_number,
 )
-from mpiga.fitness.number_text import NUMBER, Reading, Unreadable, found, required_number
-from mpiga.fitness.tables import SPACES, filled, is_comment, is_rule, split
-from mpiga.fitness.text_files import LONGEST_LINE, lines, plain
+from mpiga.fitness.reading.number_text import NUMBER, Reading, Unreadable, found, required_number
+from mpiga.fitness.reading.tables import SPACES, filled, is_comment, is_rule, split
+from mpiga.fitness.reading.text_files import LONGEST_LINE, lines, plain
 
 _REMARK = re.compile(r"\W*(?:warning|note|info)\b", re.I)
 _UNITS = re.compile(r"(?:\s*(?:\([^()]*\)|\[[^\[\]]*\]|-(?!\S)))+\s*")

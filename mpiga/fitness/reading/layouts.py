@@ -4,9 +4,9 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
-from mpiga.fitness import tables
-from mpiga.fitness.number_text import NO_VALUE, NUMBER, Unreadable, found
-from mpiga.fitness.tables import SPACES, Headings, filled, split
+from mpiga.fitness.reading import tables
+from mpiga.fitness.reading.number_text import NO_VALUE, NUMBER, Unreadable, found
+from mpiga.fitness.reading.tables import SPACES, Headings, filled, split
 
 _VALUE = re.compile(rf"(?:{NUMBER})(?:,\d+(?:[eE][-+]?\d+)?)?(?:[-+.\d]\S*|[^\W\d_]*,?)")
 _NO_VALUE = re.compile(rf"[-+]?(?:{NO_VALUE})\S*")

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mpiga.fitness.number_text import Unreadable
-from mpiga.fitness.text_files import decoded, last_line, piece
+from mpiga.fitness.reading.number_text import Unreadable
+from mpiga.fitness.reading.text_files import decoded, last_line, piece
 
 _LOADED = 2 << 20  # the most bytes that are parsed as a whole
 _SCANNED = 1 << 20  # bytes at a time

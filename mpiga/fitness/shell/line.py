@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
-from mpiga.fitness.shell_script import Script
-from mpiga.fitness.shell_steps import NOTES, Step
-from mpiga.fitness.shell_texts import Texts, takes_script
+from mpiga.fitness.shell.script import Script
+from mpiga.fitness.shell.steps import NOTES, Step
+from mpiga.fitness.shell.texts import Texts, takes_script
 from mpiga.fitness.templates import HOLE, CommandTemplate, fill
 
 SH = "/bin/sh"

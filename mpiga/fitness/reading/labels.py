@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from mpiga.fitness.number_text import (
+from mpiga.fitness.reading.number_text import (
     NO_VALUE,
     NUMBER,
     SCALED,
@@ -15,8 +15,16 @@ from mpiga.fitness.number_text import (
     found,
     required_number,
 )
-from mpiga.fitness.tables import is_rule
-from mpiga.fitness.text_files import Window, decoded, line_end, line_start, lines, plain, windows
+from mpiga.fitness.reading.tables import is_rule
+from mpiga.fitness.reading.text_files import (
+    Window,
+    decoded,
+    line_end,
+    line_start,
+    lines,
+    plain,
+    windows,
+)
 
 _REACH = 4096  # bytes of a line that are looked at, on either side of a label
 

@@ -1,0 +1,117 @@
+"""Turn what the user's Python has returned into named results."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mpiga.errors import RunFailed
+from mpiga.fitness.calls import CallFailed
+from mpiga.fitness.goal import PLAIN, Goal
+from mpiga.table import Array
+
+MOST_ITEMS = 10_000  # of an array
+
+Results = dict[str, Any]  # a float or an array each, or None for a value that cannot be saved
+
+
+def named(answer: Any, goal: Goal, rows: int | None) -> Mapping[Any, Any]:
+    """Give a bare number, or a tuple of them, the goals' names. `rows` is for a vectorized call."""
+    if rows and isinstance(answer, list) and answer and isinstance(answer[0], Mapping):
+        return {name: [row.get(name) for row in answer] for name in answer[0]}
+    if isinstance(answer, Mapping):
+        return answer
+    if answer is False or answer is np.False_:
+        raise CallFailed("the function returned False")
+    goals = list(goal.directions)
+    if len(goal.needed) == 1:
+        return {goals[0]: _false_as_missing(answer)}
+    try:
+        values = np.array(_plain(_false_as_missing(answer)), np.float64)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    by_goal = values if isinstance(answer, tuple) else values.T
+    if goals == goal.needed and by_goal.shape[:1] == (len(goals),):
+        return dict(zip(goals, by_goal, strict=True))
+    if rows and goals == goal.needed and by_goal.shape == (rows, len(goals)):
+        raise _not_by_row(f"{len(goals)} rows for {rows} designs")
+    tuples = " or a tuple" * (goals == goal.needed)
+    raise CallFailed(f"the function must return a dict{tuples} with {', '.join(goal.needed)}")
+
+
+def as_results(
+    answer: Mapping[Any, Any], goal: Goal, source: str, rows: int | None = None
+) -> Results:
+    """Check that the answer has what the goal needs, and make numbers of its values."""
+    for name in goal.needed:
+        if name not in answer:
+            hint = ": name one of them in fitness.goal" if name == PLAIN else f", but not {name}"
+            raise CallFailed(f"{source} returned {', '.join(map(str, answer)) or 'nothing'}{hint}")
+    results: Results = {}
+    for name, value in answer.items():
+        try:
+            results[str(name)] = _numbers(value, rows, name, goal)
+        except (TypeError, ValueError, OverflowError):
+            if name in goal.needed:
+                raise _no_number(value, rows, name, goal, source) from None
+            if value is not None:
+                results[str(name)] = None
+    return results
+
+
+def not_saved(names: Iterable[str]) -> str:
+    return f"{', '.join(sorted(names))} (a result is a number, or up to {MOST_ITEMS:,} of them)"
+
+
+def _numbers(value: Any, rows: int | None, name: str, goal: Goal) -> Any:
+    if isinstance(value, float) and not rows:
+        return float(value)
+    given = np.array(_plain(value))
+    if value is None or given.dtype.kind in "USc":
+        raise TypeError
+    numbers = given.astype(np.float64)
+    if rows and numbers.size != rows and numbers.shape[:1] != (rows,):
+        if numbers.ndim and name in goal.needed:
+            raise _not_by_row(f"{len(numbers)} results for {rows} design{'s' * (rows > 1)}")
+        raise ValueError
+    numbers = numbers.reshape(rows or 1, -1)
+    if not 0 < numbers.shape[1] <= (1 if name in goal.directions else MOST_ITEMS):
+        raise ValueError
+    if numbers.shape[1] == 1:
+        return numbers[:, 0] if rows else numbers.item()
+    if name in goal.limits:  # once it is stored, a missing item would pass for a shorter array
+        numbers[np.isnan(numbers).any(axis=1)] = np.nan
+    return numbers if rows else numbers[0]
+
+
+def _plain(value: Any) -> Array | Any:
+    """Without what NumPy would refuse or misread: a tensor's gradient, or a masked value."""
+    if isinstance(value, list | tuple):
+        return [item if type(item) is float else _plain(item) for item in value]
+    if hasattr(value, "filled"):
+        return value.astype(float).filled(np.nan)
+    if hasattr(value, "tolist") and not isinstance(value, np.ndarray):
+        return value.tolist()
+    return value
+
+
+def _false_as_missing(value: Any) -> Any:
+    """In place of a score, False can only mean that there is none."""
+    if isinstance(value, list | tuple):
+        return [_false_as_missing(item) for item in value]
+    return np.nan if value is False or value is np.False_ else value
+
+
+def _no_number(value: Any, rows: int | None, name: str, goal: Goal, source: str) -> CallFailed:
+    wanted = "one number a row" if rows else "a number"
+    if name not in goal.directions:
+        wanted += f", or up to {MOST_ITEMS:,} of them"
+    kind = "None" if value is None else f"a {type(value).__name__}"
+    return CallFailed(f"{source} returned {kind} for {name}, not {wanted}", f"{value!r:.500}")
+
+
+def _not_by_row(found: str) -> RunFailed:
+    return RunFailed(
+        f"the vectorized function returned {found}. A row is a design: gene 0 is x[:, 0], "
+        "and the answer needs one row for each design."
+    )

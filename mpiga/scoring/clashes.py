@@ -1,0 +1,81 @@
+"""Stop a Python function whose calls, side by side, pass their data through the same file."""
+
+import re
+from pathlib import Path
+
+from mpiga.errors import RunFailed
+from mpiga.fitness.calls import UNFINISHED
+from mpiga.scoring.report import Report, Scratch, no_calls
+from mpiga.words import shown
+
+
+class Clashes:
+    """Stands between the ranks' reports and their use.
+
+    The first report to name scratch files waits for one from another rank. If the two have no file
+    in common, each call is taken to have its own, and no report waits again.
+    """
+
+    def __init__(self) -> None:
+        self.others_unseen = False  # whether other jobs make calls in the same folder meanwhile
+        self._apart = False
+        self._error: RunFailed | None = None
+        self._latest: dict[int, Report] = {}  # with scratch files, by rank
+        self._held: list[Report] = []
+        self._awaited: set[int] = set()
+        self._busy: set[int] = set()
+
+    def sent(self, rank: int) -> None:
+        self._busy.add(rank)
+
+    def passed(self, reports: list[Report], stopping: bool) -> list[Report]:
+        """Those of these and earlier reports that are safe to use."""
+        passed = []
+        for report in reports:
+            self._busy.discard(report.rank)
+            self._awaited.discard(report.rank)
+            if report.scratch:
+                self._compare(report)
+                self._awaited |= set() if self._held else self._busy
+                self._held.append(report)
+            else:
+                passed.append(report)
+                if stopping and not self._apart and UNFINISHED in report.failures.values():
+                    self._held = []  # what that call had written is not known
+        if self._error and self._held:
+            passed, self._held = [*passed, no_calls(self._held[0].rank, self._error)], []
+        if self._apart or not self._awaited:
+            passed, self._held = passed + self._held, []
+        return passed
+
+    def _compare(self, report: Report) -> None:
+        others = [other for rank, other in self._latest.items() if rank != report.rank]
+        for other in others:
+            theirs = {file.path: file for file in other.scratch}
+            sure = not (self._apart or other.failures)  # or it is one design, tried again
+            for file in report.scratch:
+                if file.path in theirs and (sure or _overlap(file, theirs[file.path])):
+                    self._error = self._error or clash(file.path)
+        for file in report.scratch if self.others_unseen else ():
+            if is_fixed_name(file.path):
+                self._error = self._error or clash(file.path)
+        paths = {file.path for file in report.scratch}
+        self._apart |= any(paths.isdisjoint(own.path for own in other.scratch) for other in others)
+        self._latest[report.rank] = report
+
+
+def is_fixed_name(path: str) -> bool:
+    """Whether it lacks the digits of a seed or process, which could make it one call's own."""
+    return not re.search(r"\d{3}", "/".join(Path(shown(Path(path))).parts[-2:]))
+
+
+def _overlap(one: Scratch, other: Scratch) -> bool:
+    return one.start < other.end and other.start < one.end
+
+
+def clash(path: str) -> RunFailed:
+    return RunFailed(
+        f"calls that run at the same time write {shown(Path(path))}, so their scores would be "
+        "mixed up. Give the function a parameter called folder: each call then runs in a fresh "
+        "one. Name the inputs that it needs there under fitness.link."
+    )

@@ -1,0 +1,132 @@
+"""Let no result into a run unless its fitness is still the one that gave the earlier results."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mpiga.errors import BadInput
+from mpiga.fitness.calls import UNFINISHED, Fitness, Job
+from mpiga.scoring.ledger import Ledger
+from mpiga.scoring.report import Report
+from mpiga.scoring.task import Task
+from mpiga.strategies.search import Search
+from mpiga.table import Array, size, under
+from mpiga.usercode.files import Stamp
+from mpiga.usercode.watch import Watch, edited_in_the_job
+
+ROUNDING = 1e-6  # the share by which two calls of one design may differ
+
+Arrival = tuple[Report, Task]
+
+
+class Vetting:
+    """While the watch has doubts, reports are held, and a scored design is run again.
+
+    `save_notes` is called before results pass.
+    """
+
+    def __init__(
+        self,
+        watch: Watch,
+        ledger: Ledger,
+        fitnesses: list[Fitness],
+        searches: list[Search],
+        save_notes: Callable[[], None],
+    ) -> None:
+        self._watch, self._ledger, self._searches = watch, ledger, searches
+        self.fitnesses = fitnesses
+        self._save_notes = save_notes
+        self.cleared: list[str] = []  # what has changed, to no effect on a design's score
+        self._held: list[Arrival] = []
+        self._doubts: dict[str, Stamp | None] = {}  # that the reruns under way are to clear
+        self._expected: dict[int, list[Array]] = {}  # by fitness: the saved values, then a rerun's
+        self._again: list[Job] = []
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._held or self._expected)
+
+    def passed(self, arrivals: list[Arrival], proven: list[Job | None]) -> list[Arrival]:
+        """Those of these and earlier reports that may be used now.
+
+        `proven` has a design that each fitness has scored, if there is one.
+        """
+        reruns = [(report, task) for report, task in arrivals if task.vetting]
+        self._held += [(report, task) for report, task in arrivals if not task.vetting]
+        for report, _ in arrivals:
+            self._watch.note(report.uses)
+        for report, task in reruns:
+            self._judge(report, task.job)
+        self._watch.look()
+        if self._watch.doubts and not self._references(proven):  # no score could be mixed yet
+            self._watch.accept_all()
+        self._save_notes()
+        if self._watch.doubts:
+            return reruns
+        held, self._held = self._held, []
+        return reruns + held
+
+    def reruns(self, proven: list[Job | None]) -> list[Job]:
+        """The designs to run again now."""
+        if self._watch.doubts and not self._expected:
+            known = self._references(proven)
+            self._doubts = self._watch.doubts.copy()
+            self._expected = {number: [values] for number, (_, values) in known.items()}
+            self._again = [job for job, _ in known.values()]
+        again, self._again = self._again, []
+        return [job._replace(afresh=not self._watch.since_saved) for job in again]
+
+    def _references(self, proven: list[Job | None]) -> dict[int, tuple[Job, Array]]:
+        """For each fitness, a design and its values: from the ledger, or else a held report."""
+        found = {}
+        for job in filter(None, proven):
+            entry = self._ledger.entries([job.keys.tobytes()])
+            if self._ledger.call[entry[0]] >= 0:
+                goal = self.fitnesses[job.fitness].goal
+                found[job.fitness] = job, self._ledger.values(entry, goal)[0]
+        for report, task in self._held:
+            for row in sorted({*range(size(report.calls))} - report.failures.keys())[:1]:
+                design = task.job.part(slice(row, row + 1))
+                found.setdefault(design.fitness, (design, self._values(report, design)[row]))
+        return found
+
+    def _values(self, report: Report, job: Job) -> Array:
+        goal = self.fitnesses[job.fitness].goal
+        return goal.scores(under("results", report.calls), size(report.calls))
+
+    def _judge(self, report: Report, job: Job) -> None:
+        if not size(report.calls) or UNFINISHED in report.failures.values():
+            self._again.append(job)
+            return
+        saved, *earlier = self._expected[job.fitness]
+        now = self._values(report, job)[0]
+        may_vary = self._searches[job.fitness].sampling.noisy and self._watch.only_nearby_doubts
+        varies = may_vary and earlier and not alike(now, earlier[0])  # so that nothing can tell
+        if not report.failures and (alike(now, saved) or varies):
+            del self._expected[job.fitness]
+            if not self._expected:
+                self.cleared += [name for name in self._doubts if name in self._watch.doubts]
+                self._watch.clear(self._doubts)
+        elif not earlier and (report.failures or may_vary):
+            self._expected[job.fitness].append(now)
+            self._again.append(job)
+        elif self._watch.since_saved:
+            raise BadInput(
+                f"{', '.join(list(self._doubts)[:5])} changed since the run was saved, and a "
+                f"saved design {_now(report, now, saved)}. If the saved scores still hold, go on "
+                "with --keep-scores. If not, start again with --fresh."
+            )
+        else:
+            raise edited_in_the_job(list(self._doubts))
+
+
+def alike(values: Array, others: Array) -> bool:
+    """Whether two calls' results differ by no more than rounding."""
+    return bool(np.allclose(values, others, rtol=ROUNDING, atol=0, equal_nan=True))
+
+
+def _now(report: Report, values: Array, saved: Array) -> str:
+    if report.failures:
+        return f"now fails ({report.failures[0].cause})"
+    column = next(n for n in range(len(saved)) if not alike(values[n], saved[n]))
+    return f"now gives {values[column]:.7g}, not {saved[column]:.7g}"

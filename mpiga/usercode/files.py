@@ -1,0 +1,109 @@
+"""Which files are the user's own, and how to tell that one has changed."""
+
+import functools
+import os
+import re
+import stat
+import sys
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from xxhash import xxh3_128
+
+Stamp = tuple[int, int, int]  # a file's size, and the times of its last write and last change
+# code: any change is an edit. data: calls name or read it, but may also write it.
+# nearby: calls may read it unseen. output: calls write it, so it is not watched.
+Role = Literal["code", "data", "nearby", "output"]
+
+_INSTALLED = (
+    *(f"/{name}/" for name in ("bin", "sbin", "lib", "lib64", "etc", "dev", "proc", "sys")),
+    *(f"/usr/{name}/" for name in ("bin", "sbin", "lib", "lib64", "libexec", "share", "include")),
+    *(
+        f"{prefix}/{name}/"
+        for prefix in (sys.prefix, sys.base_prefix)
+        for name in ("bin", "share", f"lib/python{sys.version_info[0]}.{sys.version_info[1]}")
+    ),
+    f"{Path(__file__).parent.parent}/",
+)
+_NOT_INPUTS = re.compile(r"/(\.cache|__pycache__|(site|dist)-packages|[^/]*\.(files|check))/")
+_FOR_PEOPLE = re.compile(r"\.(md|log|out|err|html|png|pdf|svg|ipynb|slurm|pbs|[oe]\d+)$")
+_MOST_ENTRIES = 20_000  # that one search of a folder looks at
+
+
+@functools.lru_cache(4096)
+def is_users(path: str) -> bool:
+    """Whether an absolute path is outside the system, installed packages, caches and runs."""
+    return not path.startswith(_INSTALLED) and not _NOT_INPUTS.search(path)
+
+
+def stamp(path: str | Path) -> Stamp | None:
+    """It changes whenever the file or folder does. None if there is neither."""
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    if stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode):
+        return found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return None
+
+
+def digest(path: Path, length: int = sys.maxsize) -> str:
+    """A hash of a file's first `length` bytes, or of the names in a folder."""
+    hashed = xxh3_128()
+    if path.is_dir():
+        for name in sorted(filter(_is_lasting, os.listdir(path))):
+            hashed.update(os.fsencode(name) + b"\0")
+    else:
+        with path.open("rb") as file:
+            while block := file.read(min(length, 2**20)):
+                hashed.update(block)
+                length -= len(block)
+    return hashed.hexdigest()
+
+
+def _is_lasting(name: str) -> bool:
+    """Not so an editor's or Python's by-product."""
+    return not (name.startswith(".") or name.endswith("~") or name == "__pycache__")
+
+
+def whole_tree(path: Path) -> Iterator[Path]:
+    """A file, or a folder and all that is in it."""
+    yield path
+    for entry in sorted(path.iterdir()) if path.is_dir() else ():
+        if entry.name != "__pycache__" and not path.resolve().is_relative_to(entry.resolve()):
+            yield from whole_tree(entry)
+
+
+def possible_inputs(folder: Path) -> Iterator[Path]:
+    """The files under a folder that a simulation might read, the least deep first."""
+    waiting, left = deque([folder]), _MOST_ENTRIES
+    while waiting and left > 0:
+        inside = waiting.popleft()
+        _, folders, files = next(os.walk(inside), ("", [], []))
+        left -= 1 + len(folders) + len(files)
+        if "pyvenv.cfg" in files or "conda-meta" in folders:
+            continue
+        waiting += [
+            inside / name
+            for name in sorted(filter(_is_lasting, folders))
+            if is_users(f"{inside / name}/") and not name.endswith((".sweep", ".landscape"))
+        ]
+        for name in sorted(filter(_is_lasting, files)):
+            if not _FOR_PEOPLE.search(name) and not _is_of_a_run(inside / name):
+                yield inside / name
+
+
+def _is_of_a_run(path: Path) -> bool:
+    """Whether it is a run file, a checkpoint or an export."""
+    marks = {".toml": b"fitness", ".h5": b"mpiga_format", ".csv": b"id,generation,"}
+    return path.suffix in marks and marks[path.suffix] in beginning(path, 4096)
+
+
+def beginning(path: Path, length: int) -> bytes:
+    """A file's first bytes, or none if it is no file that we may read."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return b""
+    with path.open("rb") as file:
+        return file.read(length)

@@ -1,0 +1,161 @@
+"""See which files the user's Python reads and writes, through Python's audit hooks."""
+
+import os
+import shlex
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from mpiga.usercode.files import Role, Stamp, is_users, stamp
+from mpiga.usercode.mentions import Mentions, overwritten_by
+
+_TICK = 10_000_000  # nanoseconds by which a file's time may lag behind the clock
+
+Opened = Literal["to read", "to update"]
+
+
+class Use(NamedTuple):
+    """The first time that a process has used a file in this way."""
+
+    path: str
+    role: Role
+    stamp: Stamp | None  # at that moment
+    opened: Opened | None = None  # or else it is only named in a command
+
+
+class Tracer:
+    """Notes file uses inside `with tracer:`. A process has one, as a hook cannot be removed."""
+
+    def __init__(self) -> None:
+        self._listening = self._hooked = False
+        self._handlers: dict[str, Callable[..., None]] = {
+            "open": self._open,
+            "os.rename": self._rename,
+            "os.remove": self._remove,
+            "import": self._import,
+            "ctypes.dlopen": self._load,
+            "sqlite3.connect": lambda file: self._open(file, None, os.O_RDWR),
+            "os.system": lambda command: self._start(None, [command], None),
+            "os.posix_spawn": lambda program, words, _: self._start(program, words, None),
+            "subprocess.Popen": lambda program, words, at, _: self._start(program, words, at),
+            "tempfile.mkstemp": self._temporary,
+            "tempfile.mkdtemp": self._temporary,
+        }
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget an earlier job."""
+        self.uses: list[Use] = []
+        self._noted: set[tuple[str, Role]] = set()
+        self._appended: set[str] = set()
+        self._written: set[str] = set()
+        self._mentions = Mentions(Path("/"))
+        self.begin_call(foreign=False)
+
+    def begin_call(self, foreign: bool, folder: Path | None = None) -> None:
+        """A call has this `folder` to itself. `foreign` code may use any file at any time."""
+        self._private: tuple[str, ...] = (str(folder),) if folder else ()
+        self._foreign = foreign
+        self._unseen_since = time.time_ns() - _TICK if foreign else None
+        self._overwritten: set[str] = set()
+        # The files through which this call has passed data, to itself or a program.
+        self.scratch: set[str] = set()
+
+    def __enter__(self) -> None:
+        if not self._hooked:
+            sys.addaudithook(self._hear)
+        self._listening = self._hooked = True
+
+    def __exit__(self, *error: object) -> None:
+        self._listening = False
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self._listening and event in self._handlers:
+            self._listening = False  # the handler opens files too
+            try:
+                self._handlers[event](*arguments)
+            except (OSError, ValueError):  # a bad path: let the user's own call report it
+                pass
+            finally:
+                self._listening = True
+
+    def _users(self, file: Any) -> str | None:
+        """The absolute path, if it is the user's and other calls could reach it."""
+        if not isinstance(file, str | bytes | os.PathLike):
+            return None
+        path = os.path.abspath(os.fsdecode(file))
+        return path if is_users(path) and not path.startswith(self._private) else None
+
+    def _note(self, path: str, role: Role, opened: Opened | None = None) -> None:
+        if (path, role) not in self._noted and os.path.isfile(path):
+            self._noted.add((path, role))
+            self.uses.append(Use(path, role, stamp(path), opened))
+
+    def _open(self, file: Any, mode: str | None, flags: int) -> None:
+        if not (path := self._users(file)):
+            return
+        if flags & os.O_APPEND:
+            self._appended.add(path)
+            self._note(path, "output")
+        elif flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+            self._overwrite(path)
+        elif path in self._appended:
+            self._note(path, "output")
+        elif path in self._overwritten or self._made_unseen(path):
+            self.scratch.add(path)
+            self._note(path, "output")
+        elif path not in self._written:
+            role: Role = "code" if path.endswith(".py") else "data"
+            self._note(path, role, "to update" if flags & os.O_RDWR else "to read")
+
+    def _made_unseen(self, path: str) -> bool:
+        found = self._unseen_since and stamp(path)
+        return bool(found and self._unseen_since and found[1] >= self._unseen_since)
+
+    def _overwrite(self, path: str) -> None:
+        self._note(path, "output")
+        self._written.add(path)
+        self._overwritten.add(path)
+        if self._foreign and not path.endswith((".log", ".png", ".pdf", ".svg")):
+            self.scratch.add(path)
+
+    def _rename(self, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
+        if target_folder == -1 and (path := self._users(target)):
+            self._overwrite(path)
+
+    def _remove(self, file: Any, folder: int) -> None:
+        if folder == -1 and (path := self._users(file)):
+            self._note(path, "output")
+
+    def _temporary(self, path: Any) -> None:
+        self._private += (os.path.abspath(os.fsdecode(path)),)
+
+    def _import(self, module: str, file: str | None, *_: Any) -> None:
+        self._load(file)  # only a compiled module has one
+
+    def _load(self, file: Any) -> None:
+        if path := self._users(file):
+            self._note(path, "code")
+
+    def _start(self, program: Any, words: Any, at: Any) -> None:
+        """A program gets all that the call has written, and names files of its own."""
+        folder = Path(os.path.abspath(os.fsdecode(at or ".")))
+        listed = [words] if isinstance(words, str | bytes | os.PathLike) else words
+        texts = [os.fsdecode(word) for word in listed]
+        for_shell = program is None or "-c" in texts[:2]
+        command = texts[-1] if for_shell else shlex.join(texts)
+        for path in map(self._users, overwritten_by(command, folder) if for_shell else ()):
+            if path:
+                self._overwrite(path)
+        self.scratch |= self._overwritten
+        self._unseen_since = self._unseen_since or time.time_ns() - _TICK
+        known = len(self._mentions.files)
+        self._mentions.in_command(command, runs_in=folder)
+        for file, role in list(self._mentions.files.items())[known:]:
+            if not str(file).startswith(self._private) and str(file) not in self._written:
+                self._note(str(file), "data" if role == "code" else role)  # a call may build it
+
+
+TRACER = Tracer()
