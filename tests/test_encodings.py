@@ -141,7 +141,7 @@ def test_structures_reach_templates_and_show(project):
         "{% for layer in layers %}{{ layer.metal }} {% endfor %}| {{ tree }} | {{ permutation }}",
     )
     fitness = {
-        "command": "wc -c < in",
+        "command": "wc -c < in # {{ [size, flags, metal, count, angle] }}",
         "templates": {"in": project.folder / "deck"},
         "goal": "minimize",
     }

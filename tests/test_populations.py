@@ -260,7 +260,7 @@ def test_each_command_has_its_own_parameters_timeout_and_folders(project):
     assert shown["best"]["fitness"] == 100 * shown["populations"]["a"]["best"]["fitness"]
     assert "files in run.files/calls/b/" in printed and not shown["failures"]
     assert [len(os.listdir(project.files / "calls" / name)) for name in "ab"] == [1, 1]
-    assert project.command("check", "run.toml").count("Results") == 2
+    assert project.command("check", "run.toml").count("Results") == 6
 
 
 def test_export_gives_each_population_its_own_genes_which_start_reads_back(project, graph):

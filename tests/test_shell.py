@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mpiga.fitness import shell
 from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
 from mpiga.fitness.shell.line import CommandLine
 
@@ -32,7 +31,7 @@ def sh(request, tmp_path_factory):
     link = tmp_path_factory.mktemp("bin") / "sh"
     link.symlink_to(request.param)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(shell, "SH", str(link))
+        patch.setattr("mpiga.fitness.shell.line.SH", str(link))
         yield str(link)
 
 
@@ -266,7 +265,7 @@ def test_a_command_that_works_does_what_the_shell_alone_does(sh, folder, command
 
 
 def test_the_syntax_of_bash_works_where_it_is_the_shell(tmp_path, monkeypatch):
-    monkeypatch.setattr(shell, "SH", "/bin/bash")
+    monkeypatch.setattr("mpiga.fitness.shell.line.SH", "/bin/bash")
     command = """
     a=(1 {{ m }}); function f { cat <<< "${a[1]}"; }
     [[ -n {{ m }} && 1 < 2 ]] && f |& cat; (( 0 )); echo $'it\\'s {{ m }}\\x21' &> log; cat log
