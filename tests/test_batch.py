@@ -204,3 +204,19 @@ def test_a_dry_run_needs_no_scheduler_and_gives_pbs_its_directives(project):
     )
     with pytest.raises(mpiga.BadInput, match="not been run"):
         mpiga.load(project.run_file)
+
+
+def test_data_that_is_edited_between_score_jobs_ends_the_chain(queue, capsys):
+    queue.project.sphere("x = x + float(open('shift').read())", stop=CHAIN).write("shift", "0")
+    assert not any(queue.submit().turn(0))
+    queue.project.write("shift", "1")
+    assert queue.turn(1)[:2] == [0, 2]
+    assert "shift changed since the run was saved" in capsys.readouterr().err
+    queue.project.write("shift", "0")
+    assert queue.project.run().history == queue.project.run(fresh=True).history
+
+
+def test_score_jobs_that_would_overwrite_each_others_files_stop(queue, capsys):
+    queue.project.sphere("open('deck', 'w').close(); open('deck').read()", stop=CHAIN)
+    assert queue.submit().turn(0)[:2] == [0, 1]
+    assert "a parameter called folder" in capsys.readouterr().err

@@ -19,6 +19,8 @@ from mpiga.usercode.mentions import Mentions, is_program
 from mpiga.usercode.watch import MOST_NEARBY, Notes, Watch
 from mpiga.usercode.workspaces import users_file
 
+_COLLECTIVES = ("allreduce", "allgather", "alltoall", "barrier", "bcast")
+
 
 class Library:
     """Finds the code and files that settings name. `ignored` are the run file and its output."""
@@ -46,6 +48,7 @@ class Library:
     def _callable(self, function: Any, where: str) -> tuple[Code, sources.Contents]:
         name = f"{where} ({len(self._found) + 1})" if where in self.callables else where
         contents = self.callables.add(name, function)
+        _check_waits_for_no_rank(contents, where)
         code = Code(callable_name(function), where, self.folder, contents.foreign, given=function)
         return code, contents
 
@@ -109,6 +112,19 @@ class Library:
         """What a later job needs in order to notice edits."""
         callables = self.callables.notes(set(self.watch.doubts))
         return {"files": self.watch.notes(only_new), "callables": callables}
+
+
+def _check_waits_for_no_rank(contents: sources.Contents, where: str) -> None:
+    """A callable runs in a rank, whose fellows would never join it in a collective operation."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    if not mpi or "mpi4py" not in contents.packages or "COMM_SELF" in contents.names:
+        return
+    collectives = sorted(name for name in contents.names if name.lower() in _COLLECTIVES)
+    if collectives and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1:
+        raise BadInput(
+            f"{where} calls MPI's {collectives[0]}, and would wait for ranks that score other "
+            'designs. Use COMM_SELF, or move it to a file and name it as "model.py:score".'
+        )
 
 
 def _module_name(file: Path) -> str:

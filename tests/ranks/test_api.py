@@ -67,3 +67,9 @@ def test_the_scripts_own_messages_are_left_alone(comm, settings):
     mpiga.run(settings | {"fitness": {"function": sum, "goal": "maximize"}})
     assert comm.recv() == "mine"
     sending.wait()
+
+
+def test_a_callable_that_would_wait_for_the_other_ranks_is_refused(comm, settings):
+    fitness = {"function": lambda x: comm.allreduce(x.sum()), "goal": "minimize"}
+    with pytest.raises(mpiga.BadInput, match="calls MPI's allreduce"):
+        mpiga.run(settings | {"fitness": fitness})
