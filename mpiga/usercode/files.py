@@ -35,7 +35,15 @@ _MOST_ENTRIES = 20_000  # that one search of a folder looks at
 @functools.lru_cache(4096)
 def is_users(path: str) -> bool:
     """Whether an absolute path is outside the system, installed packages, caches and runs."""
-    return not path.startswith(_INSTALLED) and not _NOT_INPUTS.search(path)
+    installed = (*_INSTALLED, *(own for entry in sys.path for own in _packages_in(entry)))
+    return not path.startswith(installed) and not _NOT_INPUTS.search(path)
+
+
+@functools.cache
+def _packages_in(folder: str) -> list[str]:
+    """The folders of what pip has put there, as it does with --target."""
+    records = Path(folder).glob("*.dist-info") if "-packages" not in folder else ()
+    return [f"{Path(folder, record.name.partition('-')[0]).absolute()}/" for record in records]
 
 
 def stamp(path: str | Path) -> Stamp | None:

@@ -7,9 +7,11 @@ their contents, where it would take them by name.
 import contextlib
 import dis
 import functools
+import os
 import pickle
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
@@ -53,7 +55,8 @@ class _Hasher(pickle.Pickler):
     def __init__(self, function: Any, into_objects: bool) -> None:
         super().__init__(sink := _Sink(), protocol=5)
         self._into_objects, self.code, self.contents = into_objects, xxh3_128(), Contents()
-        with contextlib.suppress(RecursionError):  # what came before it still counts
+        # What came before too deep a structure still counts.
+        with contextlib.suppress(RecursionError), warnings.catch_warnings(action="ignore"):
             self.dump(function)
         self.digest = sink.hash.hexdigest()
 
@@ -86,6 +89,8 @@ class _Hasher(pickle.Pickler):
                 return type(value), value.__wrapped__
             if not (self._into_objects or isinstance(value, _PLAIN)):
                 return type(value)
+            if hasattr(type(value), "detach") and hasattr(value, "numpy"):
+                return value.detach().cpu().numpy()  # a tensor's own pickle has its address
             reduced = value.__reduce_ex__(5)
             return [list(part) if isinstance(part, Iterator) else part for part in reduced]
         except Exception:  # a lock, an open file or a connection, whose own code may raise anything
@@ -126,10 +131,14 @@ class _Hasher(pickle.Pickler):
 
     def _module(self, module: ModuleType) -> Any:
         file = users_file(module)
-        if file and not file.endswith(".so"):
-            return {name: own for name, own in vars(module).items() if not name.startswith("__")}
-        self._note_package(module.__name__)
-        return digest(Path(file)) if file else module.__name__
+        if not file or file.endswith(".so"):
+            self._note_package(module.__name__)
+        if not file:
+            return module.__name__
+        if os.path.isfile(file):
+            self.code.update(digest(Path(file)).encode())
+        members = {name: own for name, own in vars(module).items() if not name.startswith("__")}
+        return members if self._into_objects else list(filter(callable, members.values()))
 
     def _note_package(self, module: str | None) -> None:
         self.contents.packages.add(str(module).partition(".")[0])
