@@ -207,7 +207,9 @@ def test_a_dry_run_needs_no_scheduler_and_gives_pbs_its_directives(project):
 
 
 def test_data_that_is_edited_between_score_jobs_ends_the_chain(queue, capsys):
-    queue.project.sphere("x = x + float(open('shift').read())", stop=CHAIN).write("shift", "0")
+    queue.project.sphere("x = x + float(os.popen('cat shift').read())", stop=CHAIN).write(
+        "shift", "0"
+    )
     assert not any(queue.submit().turn(0))
     queue.project.write("shift", "1")
     assert queue.turn(1)[:2] == [0, 2]

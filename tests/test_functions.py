@@ -236,6 +236,7 @@ def solver(project, body, more="", fitness=""):
     "body",
     [
         SHARED,
+        "print(value.ljust(30), file=open('old', 'r+'), flush=True); return solve('old', value)",
         "Path('a').write_text(value); time.sleep(0.05); return float(Path('a').read_text())",
         "return float(os.popen(f'echo {value} > a; sleep 0.05; cat a').read())",
         "subprocess.run(['./solve', value]); return float(Path('result').read_text())",
@@ -243,7 +244,7 @@ def solver(project, body, more="", fitness=""):
 )
 def test_calls_that_overwrite_each_others_files_stop_with_no_score(project, twin, body):
     project.write("solve", "#!/bin/sh\necho $1 > result; sleep 0.05", executable=True)
-    printed = solver(project, body).command(ranks=3, status=1)
+    printed = solver(project.write("old", "0"), body).command(ranks=3, status=1)
     assert "a parameter called folder" in printed
     project.command()  # one call at a time is safe, and finds no wrong score saved
     assert project.outcome() == outcome(solver(twin, "return float(value)").run())
@@ -254,6 +255,8 @@ def test_calls_that_overwrite_each_others_files_stop_with_no_score(project, twin
     [
         "open('log', 'a').write(value); open('log'); return float(value) * int(open('1').read())",
         "Path('latest').write_text(value); time.sleep(0.02); return float(value)",
+        "import h5py; Path('latest').write_text(value); time.sleep(0.02); return float(value)",
+        "Path(value).write_text('1'); os.replace(value, 'b'); open('b'); return float(value)",
         "Path(deck := f'd{os.getpid()}').write_text(value); return solve(deck, deck + '.out')",
         "Path(deck := tempfile.mkdtemp() + '/d').write_text(value); return solve(deck, deck + 'a')",
     ],
@@ -261,6 +264,22 @@ def test_calls_that_overwrite_each_others_files_stop_with_no_score(project, twin
 def test_calls_that_keep_out_of_each_others_way_go_on(project, twin, body):
     solver(project.write("1", "1"), body).command(ranks=3)
     assert project.outcome() == outcome(solver(twin, "return float(value)").run())
+
+
+def test_a_result_is_not_trusted_if_the_call_beside_it_was_killed(project):
+    body = (
+        "Path('deck').write_text(value); time.sleep(0.3); "
+        "os.path.exists('died') or x[0] == 1 or (open('died', 'a'), os._exit(1)); "
+        "time.sleep(0.3); return float(Path('deck').read_text())"
+    )
+    solver(project, body, fitness="retries = 0").edit(
+        "run.toml", "generations = 2", "evaluations = 2"
+    )
+    project.edit("run.toml", "[stop]", "start = [[1, 0, 0, 0], [2, 0, 0, 0]]\n[stop]")
+    project.edit("model.py", "    value =", "    time.sleep(0.1 * x[0])\n    value =").command(
+        ranks=2
+    )
+    assert project.show()["best"]["fitness"] == 1
 
 
 def test_a_function_that_asks_for_a_folder_runs_in_a_fresh_one(project, twin):

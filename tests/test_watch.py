@@ -1,8 +1,10 @@
 """One fitness a run: whatever calls read is watched, and what they write is in nobody's way."""
 
+import contextlib
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import sysconfig
@@ -56,6 +58,12 @@ FITNESSES = {
     )
     | {"offset": "", "solve": "#!/bin/sh\necho 1000"},
     "data of a function's program": function("float(os.popen('cat off$(echo set)').read())"),
+    "data read by threads": function(
+        "sum(ThreadPoolExecutor(8).map(lambda n: float(open(f'part{n}').read()), range(40)))",
+        "from concurrent.futures import ThreadPoolExecutor",
+        name="part39",
+    )
+    | {f"part{n}": "0" for n in range(39)},
     "data that a program reads on import": function(
         "A", "A = float(os.popen('cat off$(echo set)').read())"
     ),
@@ -126,6 +134,54 @@ def test_an_edit_during_the_job_never_mixes_scores(project, kind):
     assert (scores(project) < 2000).all()
 
 
+def test_a_row_that_is_added_during_the_first_call_is_not_taken_for_a_log(project):
+    total = "awk '{ sum += $1 } END { print sum + {{ x }} }' {{ here }}/rows; "
+    edit = "test -e {{ here }}/done || { echo 1 | dd of={{ here }}/rows oflag=append conv=notrunc; "
+    set_up(project, command(total + edit + ": > {{ here }}/done; }", {"rows": "1\n"}))
+    with pytest.raises(mpiga.RunFailed, match="rows was edited while the job ran"):
+        project.run()
+
+
+def test_a_job_that_an_edit_has_stopped_does_not_go_on_by_itself(project):
+    set_up(project, function("float(open('offset').read()) * (x[0] > 9)"))
+    job = longer(project, 10**6).start(PAUSE=0.01)
+    project.wait_for_calls(3)
+    project.write("offset", "2000")
+    assert "offset was edited" in finish(job, status=1)
+    assert "offset changed" in project.command(status=2)
+
+
+def test_a_database_that_calls_only_read_is_watched(project):
+    def store(value):
+        with contextlib.closing(sqlite3.connect(project.folder / "db")) as database:
+            database.executescript(f"drop table if exists a; create table a as select {value}")
+
+    query = "sqlite3.connect('db').execute('select * from a').fetchone()[0]"
+    set_up(project, function(query, "import sqlite3"))
+    store(1000)
+    job = longer(project, 10**6).start(PAUSE=0.01)
+    project.wait_for_calls(3)
+    store(2000)
+    assert "db was edited" in finish(job, status=1)
+
+
+@pytest.mark.parametrize("folder", ["", "cases/"])
+def test_a_new_file_in_a_folder_that_calls_list_is_noticed(project, folder):
+    count = f"len(glob.glob('{folder}*.case'))"
+    set_up(project, function(count, "import glob") | {f"{folder}a.case": ""})
+    project.run()
+    assert longer(project).run().evaluations == len(project.calls())
+    with pytest.raises(mpiga.BadInput, match="a saved design now gives"):
+        project.write(f"{folder}b.case", "").run()
+
+
+def test_a_script_that_a_function_only_mentions_may_be_edited(project):
+    top = "import subprocess; HINT = 'now run plot.py'"
+    set_up(project, function("0", top) | {"plot.py": "pass"})
+    project.run()
+    assert longer(project.write("plot.py", "print()")).run().generations == 3
+
+
 def test_an_edit_after_a_kill_in_the_first_generation_is_refused(project):
     set_up(project, FITNESSES["data read by each call"])
     job = project.edit("run.toml", "population = 4", "population = 9999").start(PAUSE=0.01)
@@ -177,11 +233,11 @@ def test_what_calls_write_costs_no_call_and_blocks_no_resume(project, kind):
     assert longer(project).run().evaluations == len(project.calls())
 
 
-def test_a_file_that_a_program_rewrites_costs_one_call(project):
+def test_a_file_that_a_program_rewrites_costs_two_calls(project):
     solve = "#!/bin/sh\necho $2 $$ | dd of=$1 2>/dev/null; echo $2"
     set_up(project, command("./solve {{ here }}/own {{ x }}", {"solve": solve, "own": "earlier"}))
     project.run()
-    assert longer(project).run().evaluations == len(project.calls()) - 1
+    assert longer(project).run().evaluations == len(project.calls()) - 2
 
 
 @pytest.mark.parametrize(("kind", "reruns"), [("data read by each call", 0), ("a copied input", 1)])
@@ -315,6 +371,17 @@ def test_an_edited_callable_never_gives_the_last_problems_answer(tmp_path, kind)
     assert result.saved.rows("calls") == result.evaluations
     with pytest.raises(mpiga.BadInput, match=r"fitness\.function changed"):
         run_cell(tmp_path, CELLS[kind].replace("@@", "2.0"), 3)
+
+
+def test_a_random_callable_resumes(tmp_path):
+    cell = """
+import random, time, types
+rng, notes = np.random.default_rng(), types.SimpleNamespace(start=time.time())
+start = time.time()
+def f(x): return x @ x + rng.normal() + 0 * notes.start
+"""
+    run_cell(tmp_path, cell, 2)
+    assert run_cell(tmp_path, cell, 3).generations == 3
 
 
 SCRIPT = """

@@ -65,7 +65,7 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
         journal.sync(surely=False)
 
     def save_notes() -> None:
-        if settings.library.watch.has_news:
+        if settings.library.watch.news:
             journal.append_watched(settings.library.notes(only_new=True))
 
     with (
@@ -73,8 +73,7 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
         loaded(World(), settings.fitnesses, settings.policy, given) as pool,
     ):
         pool.clashes.others_unseen = submission.shares > 1
-        watch, searches = settings.library.watch, settings.graph.searches
-        vetting = Vetting(watch, ledger, settings.fitnesses, searches, save_notes)
+        vetting = Vetting(settings.library.watch, ledger, settings.fitnesses, save_notes)
         dispatcher = Dispatcher(pool, ledger, settings.policy, vetting, note, SIGNALS.check)
         for job in proven:
             dispatcher.failures[job.fitness].proven = job

@@ -60,7 +60,7 @@ class Trial:
         seconds = float(report.calls["end"][0] - report.calls["start"][0])
         print(*lines, *section("Time", [duration(seconds)]), sep="\n", flush=True)
         values = goal.values(under("results", report.calls), 1)[0]
-        scratch = {file.path for file in report.scratch}
+        scratch = {file.path for file in report.scratch if not file.content}
         return Tried(job, values, failure.cause if failure else "", seconds, scratch)
 
     def _call(self, job: Job) -> Report:

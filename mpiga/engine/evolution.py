@@ -50,13 +50,8 @@ class Evolution:
         self.record, self.pool, self.progress, self.pulse = record, pool, progress, pulse
         settings = record.settings
         self.stop = stop = settings.stop
-        self.vetting = Vetting(
-            settings.library.watch,
-            record.ledger,
-            settings.fitnesses,
-            record.graph.searches,
-            record.save_notes,
-        )
+        self.watch = settings.library.watch
+        self.vetting = Vetting(self.watch, record.ledger, settings.fitnesses, record.save_notes)
         self.dispatcher = dispatcher(
             pool, record.ledger, settings.policy, self.vetting, record.add_calls, self._tick
         )
@@ -90,8 +85,8 @@ class Evolution:
         """Evolve until a limit is met, and name it."""
         record = self.record
         try:
-            if (watch := record.settings.library.watch).doubts:
-                changed = ", ".join(list(watch.doubts)[:5])
+            if self.watch.doubts:
+                changed = ", ".join(list(self.watch.doubts)[:5])
                 self.progress.say(f"{changed} may have changed: scoring a saved design again.")
                 yield from self.dispatcher.vet()
             # A generation that `time` has cut is taken up again, for what it had scored.
@@ -211,7 +206,7 @@ class Evolution:
         """A saved failure is final, so wait for a later call to show that the fitness works."""
         pairs = zip(self._doubts, self.dispatcher.failures, strict=False)
         works = all(doubt <= failures.last_success for doubt, failures in pairs)
-        if works and not self.record.settings.library.watch.since_saved:
+        if works and not self.watch.since_saved:
             self.save()
 
     def save(self) -> None:
@@ -248,9 +243,8 @@ class Evolution:
                 self.progress.say(slow_call(call, took))
 
     def _tell_news(self) -> None:
-        if names := self.vetting.cleared:
-            self.progress.say(f"{', '.join(names[:5])} changed, but a design scores as before.")
-            names.clear()
+        while self.vetting.findings:
+            self.progress.say(self.vetting.findings.pop(0))
         if new := self.dispatcher.unsaved - self._unsaved:
             self._unsaved |= new
             self.progress.say(f"Not saved: {not_saved(new)}.")

@@ -15,11 +15,10 @@ from mpiga.settings.file import Given
 from mpiga.settings.read import Settings, read_settings
 from mpiga.store.hdf import Tables, damaged
 from mpiga.store.journal import records
-from mpiga.store.lock import PULSE
+from mpiga.store.lock import PULSE, read_status
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved, populations_of
-from mpiga.usercode.files import stamp
-from mpiga.usercode.watch import Span
+from mpiga.usercode.resuming import Span
 from mpiga.words import shown
 
 
@@ -43,8 +42,7 @@ class Opening(NamedTuple):
             [own["stop"], *(each.get("generations") for each in populations_of(own).values())]
             for own in (self.saved.settings, self.settings.resolved)
         )
-        sure = self.settings.library.watch.only_nearby_doubts  # which no result is worth a call
-        return (before == now and sure) or self.overshot
+        return (before == now and not self.settings.library.watch.doubts) or self.overshot
 
     @property
     def overshot(self) -> bool:
@@ -71,7 +69,7 @@ def open_run(given: Given, flags: Flags) -> Opening:
     if not _has_scores(saved):
         if search_edit:
             return _new(given)
-        settings.library.watch.begin()
+        settings.library.begin_watch()
         return Opening(settings, saved)
     if search_edit:
         output = os.path.relpath(paths.head, given.folder)
@@ -88,18 +86,18 @@ def open_run(given: Given, flags: Flags) -> Opening:
 
 def _new(given: Given) -> Opening:
     settings = read_settings(given)
-    settings.library.watch.begin()
+    settings.library.begin_watch()
     return Opening(settings, None)
 
 
 def _time_of_calls(saved: Saved, flags: Flags) -> Span:
     """From the run's first call to its last sign of life, which a killed job's calls outlast."""
-    paths = saved.paths
-    signs = [paths.head, paths.status, *paths.journals(), *paths.score_journals()]
-    last = max(found[1] for path in signs if (found := stamp(path))) / 1e9
-    first = saved.state["usage"]["jobs"][0]["start"] if saved.state["usage"]["jobs"] else None
-    end = math.inf if flags.beside_others else last + (0 if saved.finished else 2 * PULSE)
-    return Span(first or last, end)
+    jobs = [job for job in saved.state["usage"]["jobs"] if job["start"]]
+    first = jobs[0]["start"] if jobs else saved.paths.head.stat().st_mtime
+    last = jobs[-1]["end"] if jobs else first
+    if not saved.finished:
+        last = max(last, read_status(saved.paths).get("at", 0)) + 2 * PULSE
+    return Span(first, math.inf if flags.beside_others else last)
 
 
 def _check_is_run(paths: RunPaths) -> None:

@@ -129,8 +129,12 @@ class Record:
                 noise.add_samples(search.keys(designs), values, self._tally)
             if len(scored := np.flatnonzero(~np.isnan(values[:, 0]))):
                 self.has_scores = True
-                latest = take(designs, scored[-1:])
-                self.proven[fitness] = search.job(byte_rows(search.keys(latest)), latest)
+                # A test of the fitness is best made on the design that the user will pick.
+                best = self.standings.by_fitness[fitness].table.get("id", ())
+                leading = scored[np.isin(self.ledger.id[entries[scored]], best)]
+                if len(leading) or fitness not in self.proven:
+                    design = take(designs, (leading if len(leading) else scored)[-1:])
+                    self.proven[fitness] = search.job(byte_rows(search.keys(design)), design)
 
     def next_step(self) -> Step:
         step = Step(self.graph, len(self.history), self.populations, self._tally, self.asked)
@@ -139,7 +143,7 @@ class Record:
 
     def save_notes(self) -> None:
         """Put in the journal what the watch has learnt."""
-        if self.settings.library.watch.has_news:
+        if self.settings.library.watch.news:
             self.checkpoint.add_watched(self.settings.library.notes(only_new=True))
 
     def end_job(self) -> None:

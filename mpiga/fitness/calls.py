@@ -3,7 +3,7 @@
 import resource
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -55,7 +55,8 @@ class Outcome(NamedTuple):
     results: dict[str, Any]
     failure: Failure | None
     uses: Sequence[Use] = ()  # of the user's files, since this fitness's last outcome
-    scratch: Collection[str] = ()  # files, not its own, through which the call passed data
+    scratch: Sequence[tuple[str, str]] = ()  # see `Tracer.end_call`
+    killed: bool = False  # so that what it did with files is not known
 
 
 class CallFailed(Exception):
@@ -154,9 +155,9 @@ class Fitness(ABC):
             results, failure = self._attempt(job.part(slice(row, row + count)))
             end = time.time()
             SIGNALS.check()  # the user's `except` may have made a score of the interruption
+            scratch = [*TRACER.end_call().items()]
             uses, self._uses_told = TRACER.uses[self._uses_told :], len(TRACER.uses)
-            scratch, TRACER.scratch = TRACER.scratch, set()
-            yield Outcome(count, start, end, _cpu_time() - cpu, results, failure, uses, [*scratch])
+            yield Outcome(count, start, end, _cpu_time() - cpu, results, failure, uses, scratch)
             if end > deadline:
                 return
 

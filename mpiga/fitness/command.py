@@ -45,7 +45,7 @@ class Command(Fitness):
         self._execute(folder, names)
         answer: dict[Any, Any] = {name: own.read(folder) for name, own in self.outputs.items()}
         if self.reader and self._read:
-            TRACER.begin_call(foreign=False, folder=folder)
+            TRACER.begin_call(folder)
             with self.reader.running():
                 more = self._read(folder)
             answer |= answers.named(more, self.goal, None)

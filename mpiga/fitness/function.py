@@ -17,6 +17,7 @@ from mpiga.options import Options
 from mpiga.streams import call_seed
 from mpiga.table import row_bytes
 from mpiga.usercode.code import Code
+from mpiga.usercode.sources import Reach
 from mpiga.usercode.tracing import TRACER
 
 
@@ -33,7 +34,7 @@ class Function(Fitness):
 
     @property
     def may_use_mpi(self) -> bool:
-        return self.code.foreign
+        return self.code.reach >= Reach.LIBRARIES
 
     @property
     def can_be_sent(self) -> bool:
@@ -77,7 +78,7 @@ class Function(Fitness):
         folder = None
         if self._takes_folder:
             folder = extra["folder"] = self.prepare(job, self.seed)[0]
-        TRACER.begin_call(self.code.foreign, folder)
+        TRACER.begin_call(folder, self.code.reach == Reach.SOLVERS)
         try:
             with self.code.running(folder):
                 answer = self._function(*designs, **extra, **self.parameters)

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from mpiga.errors import RunFailed
-from mpiga.fitness.calls import UNFINISHED
 from mpiga.scoring.report import Report, Scratch, no_calls
 from mpiga.words import shown
 
@@ -24,28 +23,35 @@ class Clashes:
         self._held: list[Report] = []
         self._awaited: set[int] = set()
         self._busy: set[int] = set()
+        self._unknown: set[int] = set()  # ranks whose call ran beside one that was killed
 
     def sent(self, rank: int) -> None:
         self._busy.add(rank)
+        self._unknown.discard(rank)
 
-    def passed(self, reports: list[Report], stopping: bool) -> list[Report]:
+    def passed(self, reports: list[Report]) -> list[Report]:
         """Those of these and earlier reports that are safe to use."""
         passed = []
         for report in reports:
             self._busy.discard(report.rank)
             self._awaited.discard(report.rank)
+            self._unknown |= self._busy if report.killed and not self._apart else set()
+            self._unknown |= {held.rank for held in self._held if report.killed}
             if report.scratch:
                 self._compare(report)
                 self._awaited |= set() if self._held else self._busy
                 self._held.append(report)
             else:
                 passed.append(report)
-                if stopping and not self._apart and UNFINISHED in report.failures.values():
-                    self._held = []  # what that call had written is not known
         if self._error and self._held:
             passed, self._held = [*passed, no_calls(self._held[0].rank, self._error)], []
         if self._apart or not self._awaited:
-            passed, self._held = passed + self._held, []
+            for report in self._held:
+                if report.rank in self._unknown and not self._apart:
+                    del self._latest[report.rank]
+                    report = no_calls(report.rank)  # so that its designs are handed out again
+                passed.append(report)
+            self._held = []
         return passed
 
     def _compare(self, report: Report) -> None:
@@ -53,14 +59,15 @@ class Clashes:
         for other in others:
             theirs = {file.path: file for file in other.scratch}
             sure = not (self._apart or other.failures)  # or it is one design, tried again
-            for file in report.scratch:
-                if file.path in theirs and (sure or _overlap(file, theirs[file.path])):
+            shared = [(file, theirs[file.path]) for file in report.scratch if file.path in theirs]
+            shared = [pair for pair in shared if not pair[0].content == pair[1].content != ""]
+            for file, same in shared:
+                if sure or _overlap(file, same):
                     self._error = self._error or clash(file.path)
+            self._apart |= not shared
         for file in report.scratch if self.others_unseen else ():
-            if is_fixed_name(file.path):
+            if is_fixed_name(file.path) and not file.content:
                 self._error = self._error or clash(file.path)
-        paths = {file.path for file in report.scratch}
-        self._apart |= any(paths.isdisjoint(own.path for own in other.scratch) for other in others)
         self._latest[report.rank] = report
 
 

@@ -90,7 +90,7 @@ class Ranks:
                 reports += self._sort(*received)
             waited = time.monotonic() - began
             if reports or waited >= wait or (SIGNALS.received and not self._deadline):
-                return self.clashes.passed(reports, bool(self._deadline or SIGNALS.received))
+                return self.clashes.passed(reports)
             nap = pause(waited, promptness) if self._at_work else wait - waited
 
     def _sort(self, rank: int, message: Report | MpigaError | float | str) -> list[Report]:

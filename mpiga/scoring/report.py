@@ -16,6 +16,7 @@ class Scratch(NamedTuple):
     """A file outside a call's own folder through which it passed data, and the call's time."""
 
     path: str
+    content: str  # a hash of what it wrote there, if that is known
     start: float
     end: float
 
@@ -32,6 +33,7 @@ class Report(NamedTuple):
     unsaved: tuple[str, ...] = ()  # the names of results that are neither numbers nor arrays
     uses: Sequence[Use] = ()
     scratch: Sequence[Scratch] = ()
+    killed: bool = False  # whether its last call was, and so could not name its scratch files
 
 
 def no_calls(rank: int, error: MpigaError | None = None) -> Report:
@@ -44,10 +46,12 @@ def report(
     if not outcomes:
         return no_calls(rank, error)
     uses = [use for outcome in outcomes for use in outcome.uses]
-    scratch = [Scratch(path, own.start, own.end) for own in outcomes for path in own.scratch]
+    scratch = [Scratch(*file, own.start, own.end) for own in outcomes for file in own.scratch]
     if (whole := outcomes[0]).designs > 1:
         if whole.failure:
-            return no_calls(rank, error)._replace(spoilt=True, uses=uses, scratch=scratch)
+            return no_calls(rank, error)._replace(
+                spoilt=True, uses=uses, scratch=scratch, killed=whole.killed
+            )
         share = (whole.end - whole.start) / whole.designs  # of the time, for each design
         edges = whole.start + np.arange(whole.designs + 1) * share
         start, end = edges[:-1], edges[1:]
@@ -72,6 +76,7 @@ def report(
         unsaved=tuple(sorted(unsaved)),
         uses=uses,
         scratch=scratch,
+        killed=outcomes[-1].killed,
     )
 
 

@@ -222,7 +222,7 @@ class Supervised:
             printed = self.fitness.abandon(self._job.keys[row].tobytes(), failure != UNFINISHED)
             designs = len(self._job.keys) if self.fitness.vectorized else 1
             failure = failure._replace(detail=printed if failure != UNFINISHED else "")
-            self._outcomes.append(Outcome(designs, self._since, end, 0.0, {}, failure))
+            self._outcomes.append(Outcome(designs, self._since, end, 0.0, {}, failure, killed=True))
         self._new_child()
         return self._finish() if self._job else None
 

@@ -9,10 +9,9 @@ from mpiga.fitness.calls import UNFINISHED, Fitness, Job
 from mpiga.scoring.ledger import Ledger
 from mpiga.scoring.report import Report
 from mpiga.scoring.task import Task
-from mpiga.strategies.search import Search
 from mpiga.table import Array, size, under
 from mpiga.usercode.files import Stamp
-from mpiga.usercode.watch import Watch, edited_in_the_job
+from mpiga.usercode.watch import Watch
 
 ROUNDING = 1e-6  # the share by which two calls of one design may differ
 
@@ -26,17 +25,11 @@ class Vetting:
     """
 
     def __init__(
-        self,
-        watch: Watch,
-        ledger: Ledger,
-        fitnesses: list[Fitness],
-        searches: list[Search],
-        save_notes: Callable[[], None],
+        self, watch: Watch, ledger: Ledger, fitnesses: list[Fitness], save_notes: Callable[[], None]
     ) -> None:
-        self._watch, self._ledger, self._searches = watch, ledger, searches
-        self.fitnesses = fitnesses
+        self._watch, self._ledger, self.fitnesses = watch, ledger, fitnesses
         self._save_notes = save_notes
-        self.cleared: list[str] = []  # what has changed, to no effect on a design's score
+        self.findings: list[str] = []  # for the log
         self._held: list[Arrival] = []
         self._doubts: dict[str, Stamp | None] = {}  # that the reruns under way are to clear
         self._expected: dict[int, list[Array]] = {}  # by fitness: the saved values, then a rerun's
@@ -57,7 +50,7 @@ class Vetting:
             self._watch.note(report.uses)
         for report, task in reruns:
             self._judge(report, task.job)
-        self._watch.look()
+        self._watch.look(max((task.sent for _, task in arrivals if task.wanted), default=0.0))
         if self._watch.doubts and not self._references(proven):  # no score could be mixed yet
             self._watch.accept_all()
         self._save_notes()
@@ -100,13 +93,15 @@ class Vetting:
             return
         saved, *earlier = self._expected[job.fitness]
         now = self._values(report, job)[0]
-        may_vary = self._searches[job.fitness].sampling.noisy and self._watch.only_nearby_doubts
+        may_vary = not self._watch.doubts_named_files
         varies = may_vary and earlier and not alike(now, earlier[0])  # so that nothing can tell
         if not report.failures and (alike(now, saved) or varies):
             del self._expected[job.fitness]
             if not self._expected:
-                self.cleared += [name for name in self._doubts if name in self._watch.doubts]
                 self._watch.clear(self._doubts)
+                names = ", ".join(list(self._doubts)[:5])
+                finding = "varies too much to tell" if varies else "scores as before"
+                self.findings.append(f"{names} changed, but a saved design {finding}.")
         elif not earlier and (report.failures or may_vary):
             self._expected[job.fitness].append(now)
             self._again.append(job)
@@ -117,7 +112,7 @@ class Vetting:
                 "with --keep-scores. If not, start again with --fresh."
             )
         else:
-            raise edited_in_the_job(list(self._doubts))
+            raise self._watch.edited(list(self._doubts))
 
 
 def alike(values: Array, others: Array) -> bool:

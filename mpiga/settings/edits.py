@@ -13,7 +13,7 @@ from mpiga.settings import first_release
 from mpiga.settings.read import Settings
 from mpiga.store.result import Result
 from mpiga.store.saved import Saved, populations_of
-from mpiga.usercode.watch import Span
+from mpiga.usercode.resuming import Span
 
 # The keys of [fitness] that define the search, and those that decide what a call gives.
 _SEARCH = ("builtin", "goal", "limits", "weights", "feasible", "noisy", "dynamic", "opponents")
@@ -76,16 +76,14 @@ def score_edits(settings: Settings, saved: Saved, span: Span) -> list[str]:
         if before["fitness"].get(name) != now["fitness"].get(name)
     ]
     library, digests, notes = settings.library, saved.state["digests"], saved.watched()
-    files = library.watch.begin(notes.get("files"), span)
-    edited, unsure = library.callables.compare(notes.get("callables", {}))
-    library.watch.doubt([name for name in unsure if name.startswith("fitness.function")])
+    files = library.resume_watch(notes, span)
     if notes:
         now = library.digests
         files += [name for name in digests | now if digests.get(name) != now.get(name)]
     else:
         files += first_release.edited_files(digests, library)
         keys = keys or first_release.misread_outputs(Result(saved.paths.head), settings.fitnesses)
-    return list(dict.fromkeys(keys + edited + files))
+    return list(dict.fromkeys(keys + files))
 
 
 def _differences(before: Any, now: Any, where: str) -> Iterator[str]:

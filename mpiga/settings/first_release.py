@@ -14,10 +14,10 @@ from mpiga.usercode.library import Library
 
 def edited_files(digests: dict[str, str], library: Library) -> list[str]:
     """It knew fewer files, and by other names, so go by their contents."""
-    contents = {*library.digests.values(), *library.watch.digests.values()}
+    contents = {*library.digests.values(), *(file.digest for file in library.watch.files.values())}
     folders = {os.path.dirname(name) for name in digests} - {""}
     gone = [name for name in digests if digests[name] not in contents]
-    inputs = [library.watch.name(path) for path in library.watch.declared if path.is_file()]
+    inputs = [library.watch.name(path) for path in library.declared if path.is_file()]
     added = [name for name in inputs if name not in digests and os.path.dirname(name) in folders]
     return [name for name in gone + added if name not in library.callables]
 

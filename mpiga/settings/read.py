@@ -92,7 +92,6 @@ def _read(given: Given, saved: Saved | None) -> Settings:
     check_together(fitnesses)
     if not saved:
         _check_genes_are_used(fitnesses)
-    reader.library.begin_watch()
     policy, written = reader.scorings[0].policy, _storable(given.table)
     return Settings(graph, fitnesses, policy, stop, written, _storable(resolved), reader.library)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from mpiga.errors import BadInput, MpigaError, RunFailed, suggestion, user_traceback
 from mpiga.signals import SIGNALS
-from mpiga.usercode.sources import Modules
+from mpiga.usercode.sources import Modules, Reach
 from mpiga.usercode.tracing import TRACER
 from mpiga.usercode.workspaces import WORKSPACES
 
@@ -22,7 +22,7 @@ class Code:
     name: str  # as the run file gives it
     where: str
     folder: Path  # the run file's, which relative paths in the function start from
-    foreign: bool  # whether it may run compiled code that opens files or uses MPI
+    reach: Reach
     module: str = ""
     attribute: str = ""
     root: Path | None = None
@@ -44,7 +44,7 @@ class Code:
             return self.given
         assert self.root
         WORKSPACES.add(self.root, self.sources)
-        TRACER.begin_call(foreign=False)
+        TRACER.begin_call()
         try:
             with self.running():
                 module = importlib.import_module(self.module)

@@ -27,8 +27,10 @@ _INSTALLED = (
     ),
     f"{Path(__file__).parent.parent}/",
 )
-_NOT_INPUTS = re.compile(r"/(\.cache|__pycache__|(site|dist)-packages|[^/]*\.(files|check))/")
-_FOR_PEOPLE = re.compile(r"\.(md|log|out|err|html|png|pdf|svg|ipynb|slurm|pbs|[oe]\d+)$")
+_OTHERS_FOLDER = re.compile(r"/(\.cache|__pycache__|(site|dist)-packages|[^/]*\.(files|check))/")
+_NO_INPUT = re.compile(
+    r"\.(md|html|png|pdf|svg|ipynb|slurm|pbs|[oe]\d+|sweep|landscape)$|(^|\.)(log|out|err)(\.txt)?$"
+)
 _MOST_ENTRIES = 20_000  # that one search of a folder looks at
 
 
@@ -36,7 +38,7 @@ _MOST_ENTRIES = 20_000  # that one search of a folder looks at
 def is_users(path: str) -> bool:
     """Whether an absolute path is outside the system, installed packages, caches and runs."""
     installed = (*_INSTALLED, *(own for entry in sys.path for own in _packages_in(entry)))
-    return not path.startswith(installed) and not _NOT_INPUTS.search(path)
+    return not path.startswith(installed) and not _OTHERS_FOLDER.search(path)
 
 
 @functools.cache
@@ -58,17 +60,20 @@ def stamp(path: str | Path) -> Stamp | None:
 
 
 def digest(path: Path, length: int = sys.maxsize) -> str:
-    """A hash of a file's first `length` bytes, or of the names in a folder."""
+    """A hash of a file's first `length` bytes."""
     hashed = xxh3_128()
-    if path.is_dir():
-        for name in sorted(filter(_is_lasting, os.listdir(path))):
-            hashed.update(os.fsencode(name) + b"\0")
-    else:
-        with path.open("rb") as file:
-            while block := file.read(min(length, 2**20)):
-                hashed.update(block)
-                length -= len(block)
+    with path.open("rb") as file:
+        while block := file.read(min(length, 2**20)):
+            hashed.update(block)
+            length -= len(block)
     return hashed.hexdigest()
+
+
+def listing_digest(folder: Path, only_inputs: bool) -> str:
+    """A hash of the names in a folder."""
+    names = sorted(filter(_is_lasting, os.listdir(folder)))
+    names = [name for name in names if not only_inputs or _may_be_input(folder / name)]
+    return xxh3_128(os.fsencode("/".join(names))).hexdigest()
 
 
 def _is_lasting(name: str) -> bool:
@@ -93,20 +98,16 @@ def possible_inputs(folder: Path) -> Iterator[Path]:
         left -= 1 + len(folders) + len(files)
         if "pyvenv.cfg" in files or "conda-meta" in folders:
             continue
-        waiting += [
-            inside / name
-            for name in sorted(filter(_is_lasting, folders))
-            if is_users(f"{inside / name}/") and not name.endswith((".sweep", ".landscape"))
-        ]
-        for name in sorted(filter(_is_lasting, files)):
-            if not _FOR_PEOPLE.search(name) and not _is_of_a_run(inside / name):
-                yield inside / name
+        waiting += filter(_may_be_input, (inside / name for name in sorted(folders)))
+        yield from filter(_may_be_input, (inside / name for name in sorted(files)))
 
 
-def _is_of_a_run(path: Path) -> bool:
-    """Whether it is a run file, a checkpoint or an export."""
+def _may_be_input(path: Path) -> bool:
+    """Not so what is written for people to read, or a run file, a checkpoint or an export."""
+    if not _is_lasting(path.name) or _NO_INPUT.search(path.name) or not is_users(f"{path}/"):
+        return False
     marks = {".toml": b"fitness", ".h5": b"mpiga_format", ".csv": b"id,generation,"}
-    return path.suffix in marks and marks[path.suffix] in beginning(path, 4096)
+    return not (path.suffix in marks and marks[path.suffix] in beginning(path, 4096))
 
 
 def beginning(path: Path, length: int) -> bytes:

@@ -9,6 +9,7 @@ import dis
 import functools
 import os
 import pickle
+import random
 import re
 import sys
 import warnings
@@ -25,6 +26,7 @@ from mpiga.usercode.sources import Contents
 from mpiga.usercode.workspaces import WORKSPACES, users_file
 
 _PLAIN = (np.ndarray, np.generic, np.dtype, functools.partial, MethodType, complex, range)
+_RANDOM = (np.random.Generator, np.random.RandomState, random.Random)  # their state is no edit
 _MADE_AT_RUN_TIME = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _INCIDENTAL = {"__doc__", "__firstlineno__", "__slotnames__", "__module__", "_abc_impl"}
 
@@ -87,7 +89,7 @@ class _Hasher(pickle.Pickler):
             wraps = _is_installed(type(value)) and hasattr(value, "__wrapped__")
             if wraps and not isinstance(value, _PLAIN):
                 return type(value), value.__wrapped__
-            if not (self._into_objects or isinstance(value, _PLAIN)):
+            if isinstance(value, _RANDOM) or not (self._into_objects or isinstance(value, _PLAIN)):
                 return type(value)
             if hasattr(type(value), "detach") and hasattr(value, "numpy"):
                 return value.detach().cpu().numpy()  # a tensor's own pickle has its address
@@ -105,10 +107,12 @@ class _Hasher(pickle.Pickler):
             self._note_package(function.__module__)
             return code.co_qualname, cells  # a library's decorator holds the user's function
         codes = list(_codes(code))
-        names = sorted({name for each in codes for name in each.co_names})
-        held = {name: function.__globals__[name] for name in names if name in function.__globals__}
-        held |= cells
         steps = [step for each in codes for step in dis.get_instructions(each)]
+        used = sorted(
+            {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+        )
+        held = {name: function.__globals__[name] for name in used if name in function.__globals__}
+        held |= cells
         rebound = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
         imported = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
         constants = [own for each in codes for own in each.co_consts if type(own) is not CodeType]
@@ -116,7 +120,7 @@ class _Hasher(pickle.Pickler):
         fixed = [value for value in fixed if isinstance(value, int | float | str | np.generic)]
         facts = [[each.co_code, each.co_names] for each in codes], [*map(_constant, constants)]
         self.code.update(text := ascii((facts, fixed)).encode())
-        self.contents.names.update(names)
+        self.contents.names.update(name for each in codes for name in each.co_names)
         self.contents.texts.update(own for own in (*constants, *fixed) if isinstance(own, str))
         for name in imported:
             self._note_package(name)

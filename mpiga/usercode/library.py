@@ -14,8 +14,10 @@ from mpiga.errors import BadInput
 from mpiga.usercode import sources
 from mpiga.usercode.callables import Callables
 from mpiga.usercode.code import Code
-from mpiga.usercode.files import is_users, possible_inputs, whole_tree
+from mpiga.usercode.files import Role, is_users, possible_inputs, whole_tree
 from mpiga.usercode.mentions import Mentions, is_program
+from mpiga.usercode.resuming import Span, resume
+from mpiga.usercode.sources import Reach
 from mpiga.usercode.watch import MOST_NEARBY, Notes, Watch
 from mpiga.usercode.workspaces import users_file
 
@@ -30,6 +32,7 @@ class Library:
         self.digests: dict[str, str] = {}  # of the files that a job reads once, as it starts
         self.callables = Callables()
         self.mentions = Mentions(folder)
+        self.declared: dict[Path, Role] = {}  # the inputs that the run file names
         self.watch = Watch(folder, ignored)  # the files that calls read for themselves
         self.opaque = False  # whether calls can read files unseen
         self._found: dict[str | int, Code] = {}
@@ -40,16 +43,18 @@ class Library:
         if key not in self._found:  # a schedule asks again, and the file may be edited by then
             find = self._callable if callable(reference) else self._named
             self._found[key], contents = find(reference, where)
-            if contents.opaque and where.startswith("fitness."):
+            if contents.reach >= Reach.PROGRAMS and where.startswith("fitness."):
                 self.opaque = True
-                self.mentions.in_texts(contents.texts, self._found[key].root or self.folder)
+                self.mentions.in_texts(
+                    contents.texts, self._found[key].root or self.folder, traced=True
+                )
         return self._found[key]
 
     def _callable(self, function: Any, where: str) -> tuple[Code, sources.Contents]:
         name = f"{where} ({len(self._found) + 1})" if where in self.callables else where
         contents = self.callables.add(name, function)
         _check_waits_for_no_rank(contents, where)
-        code = Code(callable_name(function), where, self.folder, contents.foreign, given=function)
+        code = Code(callable_name(function), where, self.folder, contents.reach, given=function)
         return code, contents
 
     def _named(self, reference: Any, where: str) -> tuple[Code, sources.Contents]:
@@ -70,7 +75,7 @@ class Library:
         for path, source in contents.modules.values():
             name = os.path.normpath(os.path.join(start, path.relative_to(root)))
             self._note_read(name, path, source)
-        about = (reference, where, self.folder, contents.foreign)
+        about = (reference, where, self.folder, contents.reach)
         return Code(*about, module, attribute, root, contents.modules), contents
 
     def path(self, name: str, where: str) -> Path:
@@ -97,16 +102,30 @@ class Library:
         for each in whole_tree(path):
             if not os.access(each, os.R_OK) and each.exists():
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), each)
-            self.watch.declared[each] = "data" if shared and path.is_dir() else "code"
+            self.declared[each] = "data" if shared and path.is_dir() else "code"
             if each.is_file() and is_program(each):
                 self.mentions.add(each, "code")
 
     def begin_watch(self) -> None:
-        """Once the settings are read, gather all files that may matter."""
+        """For a run that has no scores yet."""
+        for path, role in self._wanted().items():
+            self.watch.add(path, role)
+
+    def resume_watch(self, saved: dict[str, Notes], span: Span) -> list[str]:
+        """Name the files and callables that were edited since these notes were saved."""
+        edited, unsure = self.callables.compare(saved.get("callables", {}))
+        self.watch.doubts |= {name: None for name in unsure if name.startswith("fitness.function")}
+        return edited + resume(self.watch, self._wanted(), saved.get("files"), span)
+
+    def _wanted(self) -> dict[Path, Role]:
+        """All files that may matter, as far as the settings show."""
         nearby = possible_inputs(self.folder) if self.opaque else iter(())
         for path in itertools.islice(nearby, MOST_NEARBY):
             self.mentions.add(path, "nearby")
-        self.watch.wanted = self.mentions.files | self.watch.declared
+        named = self.mentions.files.items()
+        return {
+            path: role for path, role in named if path not in self.watch.ignored
+        } | self.declared
 
     def notes(self, only_new: bool = False) -> dict[str, Notes]:
         """What a later job needs in order to notice edits."""

@@ -61,12 +61,15 @@ class Mentions:
             for word, _ in _words(line) if "/" in line else ():
                 self._word(word, [self._folder] * _is_anchored(word), "data")
 
-    def in_texts(self, texts: Iterable[str], folder: Path) -> None:
-        """The texts in a Python program, any of which may name a file or a program."""
+    def in_texts(self, texts: Iterable[str], folder: Path, traced: bool = False) -> None:
+        """The texts in some Python. If it is `traced`, the programs that it starts will be seen."""
+        found = Mentions(self._folder) if traced else self
         for text in texts:
             for word in {text, *text.split()} if len(text) < 300 else ():
-                self._program(word)
-                self._word(word, [folder, self._folder], "nearby")
+                found._program(word)
+                found._word(word, [folder, self._folder], "nearby")
+        for path in found.files if traced else ():
+            self.add(path, "nearby")
 
     def add(self, path: Path, role: Role) -> None:
         """Note a file and, if it is a script, what it names."""

@@ -1,6 +1,7 @@
 """Find a module's source and that of the user's modules that it imports, running none of it."""
 
 import ast
+import enum
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,19 @@ _WAYS_OUT = {  # names by which Python reads files unseen
     *("subprocess", "system", "popen", "posix_spawn", "multiprocessing", "ProcessPoolExecutor"),
     *("fork", "ctypeslib", "read_hdf", "HDFStore", "read_parquet", "read_feather"),
 }
+_LIBRARIES = {  # these open only the files that they are asked to load or save
+    *("h5py", "netCDF4", "xarray", "torch", "jax", "numba", "sklearn", "sympy", "mpi4py"),
+    *("tqdm", "yaml"),
+}
+
+
+class Reach(enum.IntEnum):
+    """What some Python may do beyond the sight of audit hooks. Each includes those before it."""
+
+    PYTHON = enum.auto()  # nothing
+    PROGRAMS = enum.auto()  # read files unseen, as through a program that it starts
+    LIBRARIES = enum.auto()  # use MPI
+    SOLVERS = enum.auto()  # pass a file that it has written to compiled code
 
 
 @dataclass
@@ -29,14 +43,12 @@ class Contents:
     texts: set[str] = field(default_factory=set)
 
     @property
-    def foreign(self) -> bool:
-        """Whether it may run compiled code that opens files or uses MPI."""
-        return not self.packages <= _PLAIN
-
-    @property
-    def opaque(self) -> bool:
-        """Whether it may read files in a way that cannot be traced."""
-        return self.foreign or bool((self.names | self.packages) & _WAYS_OUT)
+    def reach(self) -> Reach:
+        if not self.packages <= _PLAIN | _LIBRARIES:
+            return Reach.SOLVERS
+        if not self.packages <= _PLAIN:
+            return Reach.LIBRARIES
+        return Reach.PROGRAMS if (self.names | self.packages) & _WAYS_OUT else Reach.PYTHON
 
 
 def find_module(name: str, roots: list[str]) -> Path | None:
@@ -83,7 +95,10 @@ def collect(name: str, file: Path, root: Path) -> Contents:
 
 
 def _note_words(tree: ast.AST, found: Contents) -> None:
+    docstrings = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     for node in ast.walk(tree):
+        if id(node) in docstrings and isinstance(node, ast.Constant):
+            continue
         if isinstance(node, ast.Attribute):
             found.names.add(node.attr)
         elif isinstance(node, ast.alias):

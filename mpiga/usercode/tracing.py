@@ -3,17 +3,19 @@
 import os
 import shlex
 import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from mpiga.usercode.files import Role, Stamp, is_users, stamp
+from mpiga.usercode.files import Role, Stamp, digest, is_users, stamp
 from mpiga.usercode.mentions import Mentions, overwritten_by
 
 _TICK = 10_000_000  # nanoseconds by which a file's time may lag behind the clock
 
 Opened = Literal["to read", "to update"]
+Contents = dict[str, str]  # by path, a hash of what a call has written there, or else ""
 
 
 class Use(NamedTuple):
@@ -30,13 +32,16 @@ class Tracer:
 
     def __init__(self) -> None:
         self._listening = self._hooked = False
+        self._thread = threading.local()
         self._handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "os.rename": self._rename,
             "os.remove": self._remove,
+            "os.listdir": self._list,
+            "os.scandir": self._list,
             "import": self._import,
             "ctypes.dlopen": self._load,
-            "sqlite3.connect": lambda file: self._open(file, None, os.O_RDWR),
+            "sqlite3.connect": self._connect,
             "os.system": lambda command: self._start(None, [command], None),
             "os.posix_spawn": lambda program, words, _: self._start(program, words, None),
             "subprocess.Popen": lambda program, words, at, _: self._start(program, words, at),
@@ -52,16 +57,25 @@ class Tracer:
         self._appended: set[str] = set()
         self._written: set[str] = set()
         self._mentions = Mentions(Path("/"))
-        self.begin_call(foreign=False)
+        self.begin_call()
 
-    def begin_call(self, foreign: bool, folder: Path | None = None) -> None:
-        """A call has this `folder` to itself. `foreign` code may use any file at any time."""
+    def begin_call(self, folder: Path | None = None, has_solver: bool = False) -> None:
+        """A call has this `folder` to itself. A solver in its process may use any file unseen."""
         self._private: tuple[str, ...] = (str(folder),) if folder else ()
-        self._foreign = foreign
-        self._unseen_since = time.time_ns() - _TICK if foreign else None
-        self._overwritten: set[str] = set()
-        # The files through which this call has passed data, to itself or a program.
-        self.scratch: set[str] = set()
+        self._has_solver = has_solver
+        self._unseen_since = time.time_ns() - _TICK if has_solver else None
+        self._overwritten: Contents = {}
+        self._for_update: dict[str, Stamp | None] = {}  # as they were when they were opened
+        self._newly_for_update: dict[str, Stamp | None] = {}  # those that no call had opened
+        self._scratch: Contents = {}
+
+    def end_call(self) -> Contents:
+        """Give the files through which the call has passed data, to itself or a program."""
+        for path, before in self._newly_for_update.items():
+            if stamp(path) != before:
+                self._note(path, "output")
+        scratch, self._scratch, self._newly_for_update = self._scratch, {}, {}
+        return scratch
 
     def __enter__(self) -> None:
         if not self._hooked:
@@ -72,14 +86,14 @@ class Tracer:
         self._listening = False
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._listening and event in self._handlers:
-            self._listening = False  # the handler opens files too
+        if self._listening and event in self._handlers and not vars(self._thread).get("busy"):
+            self._thread.busy = True  # the handler opens files too
             try:
                 self._handlers[event](*arguments)
             except (OSError, ValueError):  # a bad path: let the user's own call report it
                 pass
             finally:
-                self._listening = True
+                self._thread.busy = False
 
     def _users(self, file: Any) -> str | None:
         """The absolute path, if it is the user's and other calls could reach it."""
@@ -104,26 +118,45 @@ class Tracer:
         elif path in self._appended:
             self._note(path, "output")
         elif path in self._overwritten or self._made_unseen(path):
-            self.scratch.add(path)
+            self._scratch[path] = self._overwritten.get(path, "")
             self._note(path, "output")
+        elif flags & os.O_RDWR:
+            self._for_update.setdefault(path, stamp(path))
+            self._connect(path)
         elif path not in self._written:
-            role: Role = "code" if path.endswith(".py") else "data"
-            self._note(path, role, "to update" if flags & os.O_RDWR else "to read")
+            self._note(path, "code" if path.endswith(".py") else "data", "to read")
+
+    def _connect(self, file: Any) -> None:
+        """A file that may be written is an output if the first call to open it changes it."""
+        if (path := self._users(file)) and (path, "data") not in self._noted:
+            self._newly_for_update[path] = stamp(path)
+            self._note(path, "data", "to update")
+
+    def _list(self, folder: Any) -> None:
+        """A new file in a folder that the user's code lists may be a new input."""
+        importing = "importlib" in sys._getframe(2).f_code.co_filename
+        path = self._users(folder or ".")
+        if path and not importing and is_users(f"{path}/") and (path, "nearby") not in self._noted:
+            self._noted.add((path, "nearby"))
+            self.uses.append(Use(path, "nearby", None, "to read"))
 
     def _made_unseen(self, path: str) -> bool:
         found = self._unseen_since and stamp(path)
         return bool(found and self._unseen_since and found[1] >= self._unseen_since)
 
-    def _overwrite(self, path: str) -> None:
+    def _overwrite(self, path: str, content: str = "") -> None:
         self._note(path, "output")
         self._written.add(path)
-        self._overwritten.add(path)
-        if self._foreign and not path.endswith((".log", ".png", ".pdf", ".svg")):
-            self.scratch.add(path)
+        self._overwritten[path] = content
+        if self._has_solver and not path.endswith((".log", ".png", ".pdf", ".svg")):
+            self._scratch[path] = content
 
     def _rename(self, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
-        if target_folder == -1 and (path := self._users(target)):
-            self._overwrite(path)
+        """Calls may each put the same file in place, as they fill a cache."""
+        if source_folder == target_folder == -1 and (path := self._users(target)):
+            self._overwrite(
+                path, digest(Path(os.fsdecode(source))) if os.path.isfile(source) else ""
+            )
 
     def _remove(self, file: Any, folder: int) -> None:
         if folder == -1 and (path := self._users(file)):
@@ -149,7 +182,8 @@ class Tracer:
         for path in map(self._users, overwritten_by(command, folder) if for_shell else ()):
             if path:
                 self._overwrite(path)
-        self.scratch |= self._overwritten
+        self._scratch |= self._overwritten
+        self._scratch |= {path: "" for path, old in self._for_update.items() if stamp(path) != old}
         self._unseen_since = self._unseen_since or time.time_ns() - _TICK
         known = len(self._mentions.files)
         self._mentions.in_command(command, runs_in=folder)
