@@ -75,6 +75,11 @@ def test_patterns_keys_last_lines_and_missing_files(tmp_path):
         ('{"mass": 4.5, "b": 2}', "mass", 4.5),
         ("| mass | 4.5 | kg |", "mass", 4.5),
         ("mass.......4.5", "mass", 4.5),
+        ("mass ≈ 4.5", "mass", 4.5),
+        ("cost: €4.5", "cost", 4.5),
+        ("cells\t12\t500", "cells", 12),
+        ("time = 5 min", "time", 5),
+        ("  1 F= -.25E+01 E0= -.26E+01  d E =-.1E+00", "F=", -2.5),
         ("E 1.5\nE-2.5", "E", -2.5),
         ("a = 1, mass = 4.5, b = 2", "mass =", 4.5),
         ("mass 1\rmass 2\r", "mass", 2),
@@ -118,6 +123,11 @@ def test_a_label_is_whole_words_and_its_number_stands_alone(tmp_path, text, labe
         ("mode 2: 50.5", "mode", "pattern"),
         ("Re = 2.000 e 6", "Re", "pattern"),
         ("took 12:30:05", "took", "pattern"),
+        ("real\t0m1.500s", "real", "pattern"),
+        ("took 1h2m3s", "took", "pattern"),
+        ("took 2 min 5 s", "took", "pattern"),
+        ("RUN TIME: 0 days 0 hours 1 minutes", "RUN TIME", "pattern"),
+        ("drag = 0.3\ndrag computed in 2.5 s", "drag", "pattern"),
         ("share 3/4", "share", "pattern"),
         ("range 100-200", "range", "pattern"),
         ("load 10³", "load", "pattern"),
@@ -154,6 +164,16 @@ def test_spices_scales(tmp_path, text, value):
     data = f"t v\n0 {text}\nv = {text}\n{text}\n".encode()
     ways = [{"after": "v"}, {"pattern": r"= (\S+)"}, {"column": "v"}, {}]
     assert [read(tmp_path, data, notation="spice", **way) for way in ways] == [value] * 4
+
+
+@pytest.mark.parametrize(
+    ("text", "label"), [("T = 300K", "T"), ("wall time (all): 300ms of 9ms", "wall time")]
+)
+def test_a_unit_like_a_scale_is_read_by_the_pattern_that_is_advised(tmp_path, text, label):
+    with pytest.raises(CallFailed, match="pattern = '") as failure:
+        read(tmp_path, text.encode(), after=label)
+    pattern = str(failure.value).split("pattern = '")[1].split("'")[0]
+    assert read(tmp_path, text.encode(), pattern=pattern) == 300
 
 
 @pytest.mark.parametrize("text", ["3MHz", "4k7", "617 ps", "1.5e"])

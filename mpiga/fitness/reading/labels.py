@@ -42,27 +42,29 @@ _UNCERTAINTY = re.compile(rf"(?:\+/?-|±)\s*{NUMBER}")
 
 # What may stand between a label and its number: marks, or words and then marks.
 _MARKS = re.compile(
-    r"""[\s)\]"'.%]*(?:(?:is|are|was|of|equals)\b)?\s*(?::?=+|[:,;|\uff1a])?[\s"'$~]*"""
+    r"""[\s)\]"'.%]*(?:(?:is|are|was|of|equals)\b)?\s*(?::?=+|[:,;|≈\uff1a])?[\s"'$€£~]*"""
 )
 _WORDS = re.compile(r"""[\s)\]"']*(?::(?=.*=))?[\w\s/^*.%°'"-]*[\w%°'".]\s*[=:|]?[\s$]*""")
 _DENIAL = re.compile(rf"{NO_VALUE}|\b(?:not?|cannot|unknown|missing)\b|\s-\s", re.I)
 _CONDITION = re.compile(
     r"\b(?:at|for|after|before|from|to|with|and|when|by|on|near|until|over|below|above|than"
-    r"|exceeds|step|time|iteration|limit)\b",
+    r"|exceeds|step|time|iteration|limit)\b|\w\s+(?:in|took)\s*\Z",
     re.I,
 )
 # What shows that digits are only a part of something.
 _PART = re.compile(
     r"""[-+]\.?\d|[.:/'_]\d|[_^#]|\.\#   # 1.5-2.5, 1.2.3, 12:30, 3/4, 10^3, 1.#INF
     |\(\d+\)[eE]|-[^\W\d]                # 1.5(2)e3, 2-norm
-    |\s+[eED]\s*[-+]?\d|\s*[x×*]+\s*10   # 1.0 e 6, 1.5 x 10^3
+    |\s+[eED]\s*[-+]?\d++(?!\s*[=:])     # 1.0 e 6, but not 1.0 E0= 2
+    |\s*[x×*]+\s*10                      # 1.5 x 10^3
+    |\s*(?:d|days?|h|hours?|m|min|minutes?)[ ,]*[\d.]+\s*(?:[hms]\b|hour|min|sec|[hm]\d)  # 0m1.5s
     |[⁰¹²³⁴-⁹⁻]|\s[-+]\s*[\d.]+[ij]\b    # 10³, 1.5 + 2i
     |\s*[=:]\s*\S|\s+AT\s+[-+.\d]        # mode 2: 50, LTspice's v(out)=1 AT 2e-3
     """,
     re.X,
 )
 _NOT_A_UNIT = re.compile(r"(?:[eEdD]|st|nd|rd|th)\b|[eEdD][-+]|[a-zA-Z]\d\d|[kKuUnpRx]\d")
-_GROUPED = re.compile(r"[-+]?(?:\d+,\d|\d{1,3}\s\d{3}(?!\d)|\d{1,3}\.\d{3},\d+(?![\d.]))")
+_GROUPED = re.compile(r"[-+]?(?:\d+,\d|\d{1,3}[^\S\t]\d{3}(?!\d)|\d{1,3}\.\d{3},\d+(?![\d.]))")
 _NAMES = re.compile(r"[^\W\d]\s*[,/]\s*[^\W\d][\w -]*[=:]\s*\Z")  # initial, final =
 
 
@@ -133,6 +135,12 @@ def number_after(path: Path, label: str, at: Occurrence, spice: bool) -> Reading
     start, end = match.span(1)
     if (spice or SCALED.match(at.rest, end)) and match.re is _ALONE:
         end = match.end()
+    if not spice and (letters := at.rest[match.end(1) : end]):
+        pattern = r"\s*".join(map(re.escape, (label + at.rest[:start]).split()))
+        raise Unreadable(
+            f'{found(at.rest[start:end])}. If {letters} is a scale, add notation = "spice"; if '
+            f"it is a unit, write pattern = '{pattern}\\s*(\\S+){letters}\\b' in place of after"
+        )
     span = len(at.head) + start, len(at.head) + end
     return Reading(required_number(at.rest[start:end], spice), line, lambda _: span, at.offset)
 
