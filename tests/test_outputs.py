@@ -75,6 +75,7 @@ def test_patterns_keys_last_lines_and_missing_files(tmp_path):
         ('{"mass": 4.5, "b": 2}', "mass", 4.5),
         ("| mass | 4.5 | kg |", "mass", 4.5),
         ("mass.......4.5", "mass", 4.5),
+        ("│ mass │ 4.5 │", "mass", 4.5),
         ("mass ≈ 4.5", "mass", 4.5),
         ("cost: €4.5", "cost", 4.5),
         ("cells\t12\t500", "cells", 12),

@@ -102,8 +102,8 @@ class Output:
         spice, only_last = self.notation == "spice", self.take in (None, "last")
         only_one = only_last or self.take == "first"
         if self.column is not None:
-            label = next(labels.occurrences(path, self.after, True)) if self.after else None
-            yield from ColumnReader(self.column, spice, label.offset if label else None).read(path)
+            start = labels.table_start(path, self.after) if self.after else None
+            yield from ColumnReader(self.column, spice, start).read(path)
         elif self.after is not None:
             places = labels.occurrences(path, self.after, backwards=only_last)
             for place in islice(places, 1 if only_one else None):

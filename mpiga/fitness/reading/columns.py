@@ -18,7 +18,6 @@ from mpiga.fitness.reading.layouts import (
     is_numbers,
     is_value,
     separator_of,
-    starts_with_number,
 )
 from mpiga.fitness.reading.number_text import NUMBER, Reading, Unreadable, found, required_number
 from mpiga.fitness.reading.tables import SPACES, filled, is_comment, is_rule, split
@@ -26,6 +25,8 @@ from mpiga.fitness.reading.text_files import LONGEST_LINE, lines, plain
 
 _REMARK = re.compile(r"\W*(?:warning|note|info)\b", re.I)
 _UNITS = re.compile(r"(?:\s*(?:\([^()]*\)|\[[^\[\]]*\]|-(?!\S)))+\s*")
+_SUMMARY = re.compile(r"(?:total|sum|mean|average):?", re.I)
+_ROW_OR_SUMMARY = "which may be a row or a summary. Filter it out, or use pattern"
 _WIDEST_FIELD = 30  # characters
 _HEADING_LINES = 8  # the most lines of text between a label and its table
 
@@ -66,8 +67,8 @@ class ColumnReader:
         if self._lacks_rows():
             raise Unreadable("its last table has no rows")
         if not self._layout:
-            hint = "" if isinstance(self._column, int) else " with exactly that heading"
-            raise Unreadable(f"found no table{hint}")
+            hint = "" if isinstance(self._column, int) else " just under exactly that heading"
+            raise Unreadable(f"found no table of numbers{hint}")
 
     def _quick_value(self, line: str, layout: Layout) -> float | None:
         """The value in a row that is as plain as most are. Any other line needs `_value`."""
@@ -79,8 +80,10 @@ class ColumnReader:
             value = float(cells[layout.place])
         except ValueError:
             return None
+        if not math.isfinite(value) or layout.is_labelled or layout.is_sentence(cells):
+            return None
         self._recent.append(cells[layout.place])
-        return value if math.isfinite(value) and not layout.is_labelled else None
+        return value
 
     def _value(self, line: str, is_label: bool) -> float | None:
         """The value in a line if it is a row of the column's table, or else None."""
@@ -145,7 +148,8 @@ class ColumnReader:
         if self._is_open and self._layout:
             self._is_done = self._is_parted and self._has_label
             is_heading = len(words) >= self._layout.width and not any(map(is_value, words))
-            self._is_open = not (is_heading and is_comment(self._heading))
+            is_alike = is_comment(self._heading) or words[:1] == cells_of(self._heading)[:1]
+            self._is_open = not (is_heading and is_alike)
         self._text = line if words else self._text
 
     def _is_first_row(self, line: str) -> bool:
@@ -181,7 +185,11 @@ class ColumnReader:
         if not filled(cells):
             return True
         if self._layout.is_labelled:
-            return not self._is_parted or (self._layout.fits(cells) and any(map(is_value, cells)))
+            is_alike = self._layout.fits(cells) and any(map(is_value, cells))
+            is_apart = self._is_parted and self._layout.separator == SPACES
+            if is_alike and (is_apart or _SUMMARY.fullmatch(cells[0])):
+                raise Unreadable(f"{found(line)}, {_ROW_OR_SUMMARY}")
+            return is_alike or not self._is_parted
         if not cells[0] or is_value(cells[0]) or re.match(r"[-+.]*(?:\d|$)", cells[0]):
             return True
         if not self._layout.fits(cells):
@@ -190,7 +198,7 @@ class ColumnReader:
             return True
         is_alike = self._layout.separator != SPACES or all(map(is_value, cells[1:] or cells))
         if is_alike and not self._is_parted:
-            raise Unreadable(f"{found(line)}, which may be a row or a summary")
+            raise Unreadable(f"{found(line)}, {_ROW_OR_SUMMARY}")
         return False
 
     def _outside_table(self, line: str) -> float | None:
@@ -244,8 +252,9 @@ class ColumnReader:
         if not choice:
             self._is_open, self._is_elsewhere = False, True
             return None
-        is_labelled = not is_value(split(row, choice[0])[0])
-        self._layout, self._heading = Layout(*choice, is_labelled), heading
+        values = [is_value(cell) for cell in split(row, choice[0])]
+        is_numeric = choice[0] == SPACES and all(values)
+        self._layout, self._heading = Layout(*choice, not values[0], is_numeric), heading
         if self._may_be_row(self._text):
             raise Unreadable(f"{found(self._text)}, which may be a row without a number")
         self._is_open, self._is_elsewhere = True, False
@@ -268,7 +277,7 @@ class ColumnReader:
         assert layout
         if not filled(cells):  # a spreadsheet's empty row
             return None
-        if not layout.fits(cells) or (layout.is_labelled and starts_with_number(cells, layout)):
+        if not layout.fits(cells) or layout.is_unlike(cells):
             raise Unreadable(f"{found(row)}, a row that is cut short or unlike the others")
         cell = cells[layout.place]
         if row.endswith(cell) and is_cut(cell, self._recent):

@@ -145,6 +145,15 @@ def number_after(path: Path, label: str, at: Occurrence, spice: bool) -> Reading
     return Reading(required_number(at.rest[start:end], spice), line, lambda _: span, at.offset)
 
 
+def table_start(path: Path, label: str) -> int:
+    """The byte at which the label's last line starts, which must not itself be the row."""
+    at = next(occurrences(path, label, backwards=True))
+    cells = re.findall(r"[^\s=:,;]+", at.rest)
+    if len(cells) > 1 and all(re.fullmatch(NUMBER, cell) for cell in cells):
+        raise Unreadable(f"{found(at.rest)} beside the label, not under it. Use pattern")
+    return at.offset
+
+
 def _masked(text: str) -> str:
     """The text with spaces in place of brackets, what is in them, and rows of dots."""
 

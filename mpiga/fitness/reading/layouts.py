@@ -10,6 +10,8 @@ from mpiga.fitness.reading.tables import SPACES, Headings, filled, split
 
 _VALUE = re.compile(rf"(?:{NUMBER})(?:,\d+(?:[eE][-+]?\d+)?)?(?:[-+.\d]\S*|[^\W\d_]*,?)")
 _NO_VALUE = re.compile(rf"[-+]?(?:{NO_VALUE})\S*")
+_TWO_NUMBERS = re.compile(r"\d\)? +\(*(?!\d\d:\d\d)[-+.\d]")  # but not a date and its time
+_RUN_TOGETHER = re.compile(r"\d-\d*\.\d|\d\*{3}|\*{3}-?\d")  # Fortran's full fields
 
 
 @dataclass
@@ -20,9 +22,20 @@ class Layout:
     place: int
     width: int
     is_labelled: bool  # its rows begin with a word
+    is_numeric: bool  # spaces separate its cells, and its first row has no words
 
     def fits(self, cells: list[str]) -> bool:
         return filled(cells) <= self.width <= len(cells)
+
+    def is_sentence(self, cells: list[str]) -> bool:
+        """Whether a line only begins like a row of numbers, as "17 iterations done" does."""
+        return self.is_numeric and len(cells) > 1 and cells[1].isalpha() and not is_value(cells[1])
+
+    def is_unlike(self, cells: list[str]) -> bool:
+        """Whether a row has a word where the first had a number, or a number for its label."""
+        if self.is_labelled:
+            return self.separator == SPACES and bool(re.fullmatch(NUMBER, cells[0]))
+        return self.is_sentence(cells)
 
     def locate(self, line: str) -> tuple[int, int]:
         start = end = 0
@@ -45,7 +58,8 @@ def by_heading(name: str, heading: str, row: str) -> tuple[str, int, int] | None
             break
     if not choices or Headings(cells_of(heading)).places(name):
         raise Unreadable(
-            f"{found(row)}, whose cells do not pair with the headings. Give the column's number"
+            f"{found(row)}, whose cells do not pair with the headings. "
+            "Give the column's number in that row"
         )
     return None
 
@@ -58,6 +72,8 @@ def by_number(column: int, heading: str, row: str) -> tuple[str, int, int]:
     is_heading = len(titles) > 1 or len(heading.split()) == 1
     if separator == "," and is_heading and filled(cells) > len(titles) and "." not in row:
         raise Unreadable(f"{found(row)}, with more cells than headings. Has it decimal commas?")
+    if any(map(_RUN_TOGETHER.search, cells[:column])):
+        raise Unreadable(f"{found(row)}, whose cells run together. Use pattern")
     width = max(filled(cells), min(filled(titles), len(cells)))
     if column > width:
         raise Unreadable(f"{found(row)}, which has only {width} cells")
@@ -66,10 +82,12 @@ def by_number(column: int, heading: str, row: str) -> tuple[str, int, int]:
 
 def separator_of(line: str) -> str:
     """The separator of a line that is seen by itself."""
+    if " " in line.strip() and "\t" not in line.strip():
+        line = line.strip()  # its tabs only indent it
     for separator in tables.SEPARATORS[:-1]:
         if separator in line:
             cells = split(line, separator)
-            if len(cells) > 1 and not any(re.search(r"\d\)? +\(*[-+.\d]", cell) for cell in cells):
+            if len(cells) > 1 and not any(map(_TWO_NUMBERS.search, cells)):
                 return separator
     return SPACES
 
@@ -87,11 +105,6 @@ def is_numbers(cells: list[str], labelled: bool = False) -> bool:
         return False
     values = [cell for cell in cells if is_value(cell) or _NO_VALUE.fullmatch(cell)]
     return 2 * len(values) >= len(cells) and any(map(is_value, values))
-
-
-def starts_with_number(cells: list[str], layout: Layout) -> bool:
-    """Whether a row begins with a number, which shows that the first was a title and no row."""
-    return layout.separator == SPACES and bool(re.fullmatch(NUMBER, cells[0]))
 
 
 def is_assignment(line: str) -> bool:

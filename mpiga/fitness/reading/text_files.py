@@ -17,6 +17,11 @@ MARGIN = 1 << 20  # bytes in view on either side of a block
 LONGEST_LINE = 500_000  # characters
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_TO_ASCII = str.maketrans(
+    dict.fromkeys(map(chr, range(0x2500, 0x2571)), "-")  # the lines and corners of boxes
+    | dict.fromkeys("│┃║", "|")
+    | {"\u2212": "-", "\ufeff": ""}
+)
 _UTF_16 = re.compile(rb"\A(?:\xff\xfe|\xfe\xff|\0?(?:[\t-~]\0){2})|(?:[ -~]\0){8}")
 _NUMBER_IN_NAME = re.compile(r"((?:^-)?\d+(?:\.\d+)?(?:[eE][-+]\d{1,3})?)")
 
@@ -61,9 +66,9 @@ def refuse_utf_16(path: Path, name: str) -> None:
 
 
 def plain(text: str) -> str:
-    """The text without a terminal's colours, whose codes hold digits, and with ASCII's minus."""
+    """The text without a terminal's colours, and with ASCII's minus and table borders."""
     text = _COLOUR.sub("", text) if "\x1b" in text else text
-    return text if text.isascii() else text.replace("\u2212", "-").replace("\ufeff", "")
+    return text if text.isascii() else text.translate(_TO_ASCII)
 
 
 def decoded(data: bytes) -> str:
