@@ -6,12 +6,14 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
+from mpiga.fitness.shell import script
 from mpiga.fitness.shell.line import CommandLine
 
 PYTHON = f"{shlex.quote(sys.executable)} -S"
@@ -208,6 +210,12 @@ def test_a_failure_anywhere_is_reported_with_its_cause(sh, folder, command, prog
 )
 def test_other_failures(sh, folder, command, status):
     assert run(command, folder)[0] == status
+
+
+def test_a_long_command_is_searched_once_and_not_at_each_step(tmp_path):
+    with mock.patch.object(script, "_DIVERTS_ERRORS", wraps=script._DIVERTS_ERRORS) as pattern:
+        assert run("echo 1\n" * 100, tmp_path) == (0, "1\n" * 100)
+    assert pattern.search.call_count == 1
 
 
 def test_the_step_that_failed_is_named(folder):

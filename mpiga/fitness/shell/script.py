@@ -58,6 +58,7 @@ class Script:
         self._documents: list[_HereDocument] = []
         self._substituted: list[Step] = []  # the deciders of the last $(...)
         self._reread_by = ""  # the program that would run the current word as shell code
+        self._diverts_errors = bool(_DIVERTS_ERRORS.search(text))
         self._list()
         self._expect(r"\Z", "the end")
         self.steps = [step for step in self._wrappers if watch and not step.allowed]
@@ -155,7 +156,7 @@ class Script:
         while True:
             upstream = self._text[start : self._at]
             command = self._command(piped=bool(producers))
-            diverted = "2>" in upstream or bool(_DIVERTS_ERRORS.search(self._text))
+            diverted = "2>" in upstream or self._diverts_errors
             for producer in producers:
                 producer.pipe_into(command.step, diverted)
             if runs_its_input(command.words):
