@@ -192,6 +192,13 @@ def test_take_chooses_among_matches_and_skips_no_bad_one(tmp_path, way):
         read(tmp_path, b"v = nan\n" + data, take="min", **way)
 
 
+def test_a_pattern_that_stops_before_an_exponent_fails(tmp_path):
+    with pytest.raises(CallFailed, match="leaves out the exponent"):
+        read(tmp_path, b"v = 1.5e-05", pattern=r"v = ([\d.]+)")
+    assert read(tmp_path, b"v = 1.5e-05", pattern=r"v = ([\d.]+)e") == 1.5
+    assert read(tmp_path, b"v = 1.5eV", pattern=r"v = ([\d.]+)") == 1.5
+
+
 def test_an_array_is_of_floats_and_has_a_limit(tmp_path):
     array = read(tmp_path, b'{"a": [1, 2, 3]}', key="a")
     assert array.dtype == float and array.tolist() == [1, 2, 3]

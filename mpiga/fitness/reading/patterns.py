@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mpiga.fitness.reading.number_text import Reading, Unreadable, required_number
+from mpiga.fitness.reading.number_text import Reading, Unreadable, found, required_number
 from mpiga.fitness.reading.text_files import MARGIN, decoded, line_end, line_start, windows
 
 _SHOWN = 200  # bytes of a line that are kept on either side of a number
+_EXPONENT = re.compile(rb"[eED][-+]\d+")
 
 Match = tuple[re.Match[bytes], int]  # with the byte of the file at which its text begins
 
@@ -39,6 +40,11 @@ def matched_number(match: re.Match[bytes], offset: int, spice: bool) -> Reading:
     text = decoded(match[group] or b"")
     value = required_number(text, spice)
     start, end = match.span(group)
+    if end == match.end() and (exponent := _EXPONENT.match(data, end)):
+        raise Unreadable(
+            f"{found(text + exponent[0].decode())}, but the pattern leaves out the exponent. "
+            r"Write (\S+) or ([-+.\deE]+) for the number"
+        )
     before = decoded(data[line_start(data, start, _SHOWN) : start])
     line = before + text + decoded(data[end : line_end(data, end, _SHOWN)])
     return Reading(value, line, lambda _: (len(before), len(before + text)), offset + start)
