@@ -218,3 +218,24 @@ def test_a_killed_idle_keeper_is_replaced(project, twin, idle_rank):
     project.write("go", "")
     finish(job)
     assert project.outcome() == outcome(twin.sphere().run())
+
+
+def test_a_penalty_does_not_hide_an_outage(project, twin, monkeypatch):
+    fault = "if x[0] > 0: return float('inf')\n    "
+    fault += "assert len(open('calls.log').readlines()) < int(os.environ['LICENCES'])"
+    monkeypatch.setenv("LICENCES", "8")
+    with pytest.raises(mpiga.RunFailed, match="even for a design that worked before"):
+        project.sphere(fault).write("calls.log", "").run()
+    monkeypatch.setenv("LICENCES", "999")
+    assert outcome(project.run()) == outcome(twin.sphere(fault).write("calls.log", "").run())
+
+
+def test_an_outage_is_not_saved_when_the_time_is_up(project, monkeypatch):
+    """The last call of the first generation fails, and then the time is spent."""
+    tries = project.folder / "tries"
+    monkeypatch.setattr(
+        "mpiga.engine.stopping.out_of_time", lambda *_: tries.exists() and tries.stat().st_size > 1
+    )
+    fault = "assert len(open('calls.log').readlines()) < 9, open('tries', 'a').write('.')"
+    with pytest.raises(mpiga.RunFailed, match="even for a design that worked before"):
+        project.sphere(fault, stop="time = 999").write("calls.log", "").run()

@@ -4,6 +4,7 @@ import csv
 import math
 import os
 import signal
+import sys
 
 import h5py
 import numpy as np
@@ -124,6 +125,15 @@ def test_an_array_is_within_its_limits_only_if_every_item_is(items, low):
     assert (goal.judge(goal.values(results, 1))["violation"][0] == 0) == within
 
 
+def test_noise_does_not_let_items_on_either_side_of_their_limits_cancel(run):
+    def score(x, seed):
+        return {"width": x[0], "ends": np.random.default_rng(seed).normal([-x[0], x[0]], 0.01)}
+
+    limits = {"ends": {"min": -1, "max": 1}}
+    result = run(score, goal={"width": "maximize"}, limits=limits, noisy=True)
+    assert 0.8 < result.best.genome[0] < 1.02
+
+
 def test_a_missing_item_fails_the_call(run):
     result = run(
         lambda x: {"mass": sphere(x), "stress": [0, np.nan if x[0] > 2 else 1]},
@@ -236,6 +246,7 @@ def solver(project, body, more="", fitness=""):
     "body",
     [
         SHARED,
+        "return float(subprocess.check_output(['./solve', value]))",
         "print(value.ljust(30), file=open('old', 'r+'), flush=True); return solve('old', value)",
         "Path('a').write_text(value); time.sleep(0.05); return float(Path('a').read_text())",
         "return float(os.popen(f'echo {value} > a; sleep 0.05; cat a').read())",
@@ -243,7 +254,7 @@ def solver(project, body, more="", fitness=""):
     ],
 )
 def test_calls_that_overwrite_each_others_files_stop_with_no_score(project, twin, body):
-    project.write("solve", "#!/bin/sh\necho $1 > result; sleep 0.05", executable=True)
+    project.write("solve", "#!/bin/sh\necho $1 > result; sleep 0.05; cat result", executable=True)
     printed = solver(project.write("old", "0"), body).command(ranks=3, status=1)
     assert "a parameter called folder" in printed
     project.command()  # one call at a time is safe, and finds no wrong score saved
@@ -254,6 +265,7 @@ def test_calls_that_overwrite_each_others_files_stop_with_no_score(project, twin
     "body",
     [
         "open('log', 'a').write(value); open('log'); return float(value) * int(open('1').read())",
+        """os.system("sleep 0.02; awk 'BEGIN { exit 2 > 2 }'"); return float(value)""",
         "Path('latest').write_text(value); time.sleep(0.02); return float(value)",
         "import h5py; Path('latest').write_text(value); time.sleep(0.02); return float(value)",
         "Path(value).write_text('1'); os.replace(value, 'b'); open('b'); return float(value)",
@@ -264,6 +276,22 @@ def test_calls_that_overwrite_each_others_files_stop_with_no_score(project, twin
 def test_calls_that_keep_out_of_each_others_way_go_on(project, twin, body):
     solver(project.write("1", "1"), body).command(ranks=3)
     assert project.outcome() == outcome(solver(twin, "return float(value)").run())
+
+
+@pytest.mark.parametrize(("mode", "status"), [("w", 1), ("a", 0)])
+def test_a_program_with_a_file_of_its_own_stops_the_job_unless_it_is_a_log(project, mode, status):
+    program = f"""
+    import sys, time
+    others = open("work").read().split() if "{mode}" == "w" else []  # as if it had come between
+    print(sys.argv[1], file=open("work", "{mode}"), flush=True)
+    time.sleep(0.05)
+    print([*others, sys.argv[1]][0])
+    """
+    body = f"return float(subprocess.check_output([{sys.executable!r}, '-S', 'solve.py', value]))"
+    project.write("solve.py", program).write("work", "0")
+    solver(project, body).edit("run.toml", "ions = 2", "ions = 4")
+    printed = project.command(ranks=3, status=status)
+    assert ("a parameter called folder" in printed) == bool(status)
 
 
 def test_a_result_is_not_trusted_if_the_call_beside_it_was_killed(project):

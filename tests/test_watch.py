@@ -410,3 +410,47 @@ def test_a_script_resumes_in_any_process_with_no_call_repeated(project):
         variables = os.environ | {"PYTHONHASHSEED": words[0]}
         script = [sys.executable, "script.py", *words]
         subprocess.run(script, cwd=project.folder, env=variables, check=True)
+
+
+HIDDEN = "float(os.popen('cat off$(echo set)').read())"
+
+
+@pytest.mark.parametrize("penalty", ["1e9", "float('inf')"])
+def test_an_edit_is_not_judged_by_a_design_that_needs_no_simulation(project, penalty):
+    set_up(project, function(f"({penalty} if x[0] > 0.4 else {HIDDEN})"))
+    job = longer(project, 10**6).start(PAUSE=0.01)
+    project.wait_for_calls(8)
+    project.write("new", "2000")
+    (project.folder / "new").replace(project.folder / "offset")
+    assert "offset was edited" in finish(job, status=1)
+
+
+def test_a_phase_whose_scores_are_all_in_its_open_generation_is_tested_too(project):
+    phases = """
+    [populations]
+    coarse = { generations = 1, fitness.function = "model.py:rough" }
+    fine.final = true
+    [[edges]]
+    source = "coarse"
+    target = "fine"
+    """
+    set_up(project, function(HIDDEN, "def rough(x): return x[0]"))
+    project.write("run.toml", RUN.format(FUNCTION + phases))
+    project.edit("run.toml", "generations = 2", "evaluations = 6").run()
+    with pytest.raises(mpiga.BadInput, match="offset changed"):
+        project.write("offset", "2000").edit("run.toml", "ions = 6", "ions = 12").run()
+
+
+def test_a_refused_rerun_leaves_the_best_designs_files(project):
+    set_up(project, FITNESSES["data that nothing names"])
+    project.run()
+    with pytest.raises(mpiga.BadInput):
+        project.write("offset", "2000").run()
+    assert {path.read_text() for path in project.files.glob("calls/*/mpiga.stdout")} == {"1000"}
+
+
+def test_a_noisy_program_may_rewrite_a_file_of_its_own(project):
+    line = "echo $$ | tee out; cp out {{ here }}/latest"
+    set_up(project, command(line, {"latest": "earlier"}, "noisy = true"))
+    project.run()
+    assert longer(project).run().generations == 3

@@ -52,7 +52,7 @@ def advance(given: Given, submission: Submission, kind: str, turn: int) -> bool:
             lost = counted(desk.lost, "design")
             print(f"Generation {generation}: repaired {lost} that no score job had finished.")
         if kind == "build" and jobs:
-            work.write(submission.paths, turn, jobs, [*filter(None, desk.proven)], record.ledger)
+            work.write(submission.paths, turn, jobs, desk.proven(), record.ledger)
             submission.turn, submission.generation = turn, len(record.history)
             count = sum(len(job.keys) for job in jobs)
             print(f"Generation {submission.generation}: {counted(count, 'design')} to score.")

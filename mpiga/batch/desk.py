@@ -56,6 +56,10 @@ class Desk(Dispatcher):
     repairing = False  # whether what is still missing is given up, this once
     lost = 0
 
+    def vet(self) -> Waiting[None]:
+        """Score jobs clear up the doubts."""
+        yield from ()
+
     def _drain(self, guesser: Guesser | None) -> Waiting[None]:
         yield from ()
         tasks = [task for task in self.queue if not task.check]  # score jobs make their own
@@ -73,7 +77,7 @@ class Desk(Dispatcher):
             for row, key in enumerate(row_bytes(task.job.keys)):
                 self._give_up(task.part(slice(row, row + 1)), self.verdicts.get(key, LOST))
         for failures in self.failures:  # each generation is saved, so it cannot wait for the next
-            if failures.pending and failures.proven is None:
+            if failures.pending and not failures.proven:
                 raise failures.nothing_works()
 
     def _give_up(self, task: Task, failure: Failure) -> None:

@@ -13,10 +13,10 @@ from mpiga.batch.submission import Submission
 from mpiga.engine.lead import loaded
 from mpiga.engine.opening import Flags, open_run
 from mpiga.errors import MpigaError, cannot_write
-from mpiga.fitness.calls import Job
+from mpiga.fitness.calls import Fitness, Job
 from mpiga.scoring.dispatch import Dispatcher
 from mpiga.scoring.failures import NothingWorks
-from mpiga.scoring.ledger import SCORED, Ledger
+from mpiga.scoring.ledger import Ledger
 from mpiga.scoring.task import Task
 from mpiga.scoring.vetting import Vetting
 from mpiga.scoring.world import World
@@ -48,9 +48,8 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
     if not tasks:
         return
     if backwards and len(proven) < len(settings.fitnesses):
-        proven = (
-            _scored(jobs, paths.score_journals(saved.state["id"], submission.generation)) + proven
-        )
+        others = paths.score_journals(saved.state["id"], submission.generation)
+        proven += _scored(jobs, others, ledger, settings.fitnesses)
     print(f"Scoring {counted(sum(len(task.entries) for task in tasks), 'design')}.", flush=True)
     path = paths.score_journal(
         saved.state["id"], submission.generation, f"{name}-{secrets.token_hex(4)}"
@@ -76,7 +75,7 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
         vetting = Vetting(settings.library.watch, ledger, settings.fitnesses, save_notes)
         dispatcher = Dispatcher(pool, ledger, settings.policy, vetting, note, SIGNALS.check)
         for job in proven:
-            dispatcher.failures[job.fitness].proven = job
+            dispatcher.failures[job.fitness].proven.append(job)
         try:
             dispatcher.drive(dispatcher.score(tasks))
             for task in tasks:  # no later call of this job can show that the fitness still works
@@ -97,16 +96,17 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
         journal.sync(surely=True)
 
 
-def _scored(jobs: list[Job], journals: list[Path]) -> list[Job]:
+def _scored(
+    jobs: list[Job], journals: list[Path], ledger: Ledger, fitnesses: list[Fitness]
+) -> list[Job]:
     """For each fitness, a design that some job of this generation has scored."""
-    good = {
-        key
-        for calls in work.calls(journals)
-        if SCORED in calls["outcome"]
-        for key in row_bytes(calls["key"][calls["outcome"] == SCORED])
-    }
-    rows = [np.flatnonzero([key in good for key in row_bytes(job.keys)])[:1] for job in jobs]
-    return [job.part(own) for job, own in zip(jobs, rows, strict=True) if len(own)]
+    for calls in work.calls(journals):
+        ledger.record(calls)
+    found = []
+    for job in jobs:
+        values = ledger.values(ledger.entries(row_bytes(job.keys)), fitnesses[job.fitness].goal)
+        found += [job.part(np.array([row])) for row in np.isfinite(values[:, 0]).nonzero()[0][:1]]
+    return found
 
 
 def _share(jobs: list[Job], submission: Submission, share: int) -> list[Job]:

@@ -13,7 +13,6 @@ from mpiga.engine.opening import Flags, Opening, open_run
 from mpiga.errors import BadInput, Edited, RunFailed
 from mpiga.fitness.builtin import Builtin
 from mpiga.fitness.calls import Job
-from mpiga.scoring.clashes import clash, is_fixed_name
 from mpiga.scoring.vetting import alike
 from mpiga.settings.file import Given, read_given
 from mpiga.store.paths import RunPaths
@@ -21,6 +20,7 @@ from mpiga.strategies.rehearsal import alone
 from mpiga.strategies.search import Search
 from mpiga.table import byte_rows, take
 from mpiga.usercode.code import loaded_afresh
+from mpiga.usercode.scratch import clash, is_fixed_name
 from mpiga.words import counted
 
 MOST_DESIGNS, MOST_FAILURES = 5, 3  # for each fitness

@@ -67,7 +67,7 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
     flag(init, "--command", "for a program, not a Python function")
 
     check = command(
-        "check", "validate a run file, score one design, and estimate the cost", "RUN.toml"
+        "check", "validate a run file, try a few designs, and estimate the cost", "RUN.toml"
     )
     check.add_argument("--ranks", type=_count, default=1, help="estimate for this many")
 

@@ -59,7 +59,7 @@ class Evolution:
             self.dispatcher.pace.recall(record.usage.durations)
         self.dispatcher.failed_before = record.failed_before
         for fitness, job in record.proven.items():
-            self.dispatcher.failures[fitness].proven = job
+            self.dispatcher.failures[fitness].proven.append(job)
         self.look_ahead = None
         if settings.policy.look_ahead and not pool.in_rank and self.dispatcher.capacity > 1:
             forecaster = Forecaster(record.ledger, record.graph, stop.generations, stop.evaluations)
@@ -72,7 +72,8 @@ class Evolution:
         self._saved_at = self._next_save = self._next_chores = self._next_prune = -math.inf
         self._doubts: list[int] = []  # each fitness's last failed job of a closed generation
         self._named: set[int] = set()
-        self._unsaved: set[str] = set()  # the results that the log has named as such
+        self._told: set[str] = set()  # lines of the log
+        self._ending = False  # whether the search has stopped, and only tests of the fitness remain
 
     @property
     def elapsed(self) -> float:
@@ -88,7 +89,9 @@ class Evolution:
             if self.watch.doubts:
                 changed = ", ".join(list(self.watch.doubts)[:5])
                 self.progress.say(f"{changed} may have changed: scoring a saved design again.")
-                yield from self.dispatcher.vet()
+                # Otherwise a fitness may have scores that only the open generation brings up.
+                if len(record.proven) == len(record.settings.fitnesses):
+                    yield from self.dispatcher.vet()
             # A generation that `time` has cut is taken up again, for what it had scored.
             while not (
                 reason := stopping.ended_by(self.stop, record, 0 if record.asked else self.elapsed)
@@ -112,15 +115,20 @@ class Evolution:
                 yield from self._confirm(ending=False)
             yield from self._confirm(ending=True)
         except _OutOfTime:
-            for failures in self.dispatcher.failures:
-                if failures.in_doubt and failures.proven is None:
-                    raise failures.nothing_works() from None
+            self._ending = True
+            self.dispatcher.drop_round()
+            for number, failures in enumerate(self.dispatcher.failures):
+                if number in self._unconfirmed or not failures.proven:
+                    yield from self.dispatcher.confirm(number)
             return "time"
         return reason
 
     def _confirm(self, ending: bool) -> Waiting[None]:
         """Make sure of each fitness that has made its last call, and of some design's score."""
         record = self.record
+        if ending:
+            self._ending = True
+            yield from self.dispatcher.vet()
         for number, failures in enumerate(self.dispatcher.failures):
             if failures.in_doubt and (ending or not self._has_work_left(number)):
                 yield from self.dispatcher.confirm(number, self.look_ahead)
@@ -169,7 +177,7 @@ class Evolution:
     def _tick(self) -> None:
         SIGNALS.check()
         if self.dispatcher.missing:
-            if stopping.out_of_time(self.stop, self.elapsed):
+            if not self._ending and stopping.out_of_time(self.stop, self.elapsed):
                 raise _OutOfTime
             self._mind_the_deadline()
         self._chores()
@@ -202,11 +210,15 @@ class Evolution:
         """Generations closed, and rounds asked for in the next."""
         return len(self.record.history), len(self.record.asked)
 
+    @property
+    def _unconfirmed(self) -> list[int]:
+        """The fitnesses of which no call has worked since a failure in a closed generation."""
+        pairs = enumerate(zip(self._doubts, self.dispatcher.failures, strict=False))
+        return [number for number, (failed, failures) in pairs if failed > failures.last_success]
+
     def save_if_sure(self) -> None:
         """A saved failure is final, so wait for a later call to show that the fitness works."""
-        pairs = zip(self._doubts, self.dispatcher.failures, strict=False)
-        works = all(doubt <= failures.last_success for doubt, failures in pairs)
-        if works and not self.watch.since_saved:
+        if not (self._unconfirmed or self.watch.since_saved):
             self.save()
 
     def save(self) -> None:
@@ -243,11 +255,13 @@ class Evolution:
                 self.progress.say(slow_call(call, took))
 
     def _tell_news(self) -> None:
-        while self.vetting.findings:
-            self.progress.say(self.vetting.findings.pop(0))
-        if new := self.dispatcher.unsaved - self._unsaved:
-            self._unsaved |= new
-            self.progress.say(f"Not saved: {not_saved(new)}.")
+        news = list(self.vetting.findings)
+        if self.dispatcher.unsaved:
+            news.append(f"Not saved: {not_saved(self.dispatcher.unsaved)}.")
+        for line in news:
+            if line not in self._told:
+                self._told.add(line)
+                self.progress.say(line)
 
     def snapshot(self) -> Snapshot:
         record, dispatcher = self.record, self.dispatcher

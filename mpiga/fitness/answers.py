@@ -54,7 +54,7 @@ def as_results(
         except (TypeError, ValueError, OverflowError):
             if name in goal.needed:
                 raise _no_number(value, rows, name, goal, source) from None
-            if value is not None:
+            if value is not None and not _is_empty(value):
                 results[str(name)] = None
     return results
 
@@ -82,6 +82,10 @@ def _numbers(value: Any, rows: int | None, name: str, goal: Goal) -> Any:
     if name in goal.limits:  # once it is stored, a missing item would pass for a shorter array
         numbers[np.isnan(numbers).any(axis=1)] = np.nan
     return numbers if rows else numbers[0]
+
+
+def _is_empty(value: Any) -> bool:
+    return not len(value) if isinstance(value, list | tuple) else getattr(value, "size", 1) == 0
 
 
 def _plain(value: Any) -> Array | Any:

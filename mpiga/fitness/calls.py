@@ -31,11 +31,12 @@ class Job(NamedTuple):
     genomes: Array  # packed
     context: Table  # what else the fitness is told: generation, or opponent (packed)
     bar: Table | None = None  # the standings that a design must match for its folder to be kept
+    keep: bool = True  # not so for a rerun, whose folder would replace the first call's
     afresh: bool = False  # whether it needs a process that has only just loaded the fitness
 
     def part(self, rows: Array | slice) -> "Job":
-        context = take(self.context, rows)
-        return Job(self.fitness, self.keys[rows], self.genomes[rows], context, self.bar)
+        keys, genomes, context = self.keys[rows], self.genomes[rows], take(self.context, rows)
+        return Job(self.fitness, keys, genomes, context, self.bar, self.keep)
 
 
 class Failure(NamedTuple):
@@ -128,7 +129,7 @@ class Fitness(ABC):
         judged = self.goal.judge(self.goal.values(one_row, 1))
         failed = bool(np.isinf(judged["violation"][0]))
         beaten = job.bar is not None and outdone(judged, job.bar)[0]
-        self.folders.settle(job.keys.tobytes(), keep=failed or not beaten, failed=failed)
+        self.folders.settle(job.keys.tobytes(), job.keep and (failed or not beaten), failed=failed)
 
     def abandon(self, key: bytes, failed: bool) -> str:
         """Tidy up after a call that failed or was killed, and give what it had printed."""

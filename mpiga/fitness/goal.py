@@ -65,12 +65,21 @@ class Goal:
         return values
 
     def _worst_items(self, name: str, items: Array) -> Array:
-        """Of each row, the item that is furthest outside its limit, or else nearest to it."""
+        """Of each row, the item that is furthest outside its limit, or else nearest to it.
+
+        Between two bounds it is told as if at the upper one, so that no mean lets the two cancel.
+        """
         excess = np.full(items.shape, -np.inf)
         for side, sign in SIDES.items():
             if (bound := self.limits.get(name, {}).get(side)) is not None:
                 excess = np.fmax(excess, sign * (items - bound) / (abs(bound) or 1))
-        return items[np.arange(len(items)), excess.argmax(axis=1)]
+        worst = items[np.arange(len(items)), excess.argmax(axis=1)]
+        low, high = (self.limits.get(name, {}).get(side) for side in SIDES)
+        if low is None or high is None:
+            return worst
+        mirrored = high + (low - worst)
+        below = np.maximum(mirrored, np.nextafter(high, np.inf))  # rounding must not let it in
+        return np.where(worst < low, below, np.maximum(worst, mirrored))
 
     def penalties(self, values: Array) -> Array:
         """Where a value is infinitely bad, which is how a fitness rules a design out."""

@@ -1,11 +1,9 @@
 """Stop a Python function whose calls, side by side, pass their data through the same file."""
 
-import re
-from pathlib import Path
-
 from mpiga.errors import RunFailed
 from mpiga.scoring.report import Report, Scratch, no_calls
-from mpiga.words import shown
+from mpiga.table import size
+from mpiga.usercode.scratch import clash, is_fixed_name
 
 
 class Clashes:
@@ -15,7 +13,8 @@ class Clashes:
     in common, each call is taken to have its own, and no report waits again.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, ranks: int) -> None:
+        self._ranks = ranks
         self.others_unseen = False  # whether other jobs make calls in the same folder meanwhile
         self._apart = False
         self._error: RunFailed | None = None
@@ -33,6 +32,13 @@ class Clashes:
         """Those of these and earlier reports that are safe to use."""
         passed = []
         for report in reports:
+            if report.error and not size(report.calls):  # its call may still be running
+                passed.append(report)
+                continue
+            if report.uses and self._ranks == 1 and not self.others_unseen:
+                report = report._replace(
+                    uses=[own for own in report.uses if own.opened != "unseen"]
+                )
             self._busy.discard(report.rank)
             self._awaited.discard(report.rank)
             self._unknown |= self._busy if report.killed and not self._apart else set()
@@ -63,7 +69,8 @@ class Clashes:
             shared = [pair for pair in shared if not pair[0].content == pair[1].content != ""]
             for file, same in shared:
                 if sure or _overlap(file, same):
-                    self._error = self._error or clash(file.path)
+                    advice = "Then start again with --fresh." * self._apart
+                    self._error = self._error or clash(file.path, advice)
             self._apart |= not shared
         for file in report.scratch if self.others_unseen else ():
             if is_fixed_name(file.path) and not file.content:
@@ -71,18 +78,5 @@ class Clashes:
         self._latest[report.rank] = report
 
 
-def is_fixed_name(path: str) -> bool:
-    """Whether it lacks the digits of a seed or process, which could make it one call's own."""
-    return not re.search(r"\d{3}", "/".join(Path(shown(Path(path))).parts[-2:]))
-
-
 def _overlap(one: Scratch, other: Scratch) -> bool:
     return one.start < other.end and other.start < one.end
-
-
-def clash(path: str) -> RunFailed:
-    return RunFailed(
-        f"calls that run at the same time write {shown(Path(path))}, so their scores would be "
-        "mixed up. Give the function a parameter called folder: each call then runs in a fresh "
-        "one. Name the inputs that it needs there under fitness.link."
-    )

@@ -12,6 +12,7 @@ import numpy as np
 from mpiga.errors import Interrupted, MpigaError
 from mpiga.fitness.calls import UNFINISHED, Failure, Job
 from mpiga.fitness.read import Policy
+from mpiga.operators.ranking import best_row
 from mpiga.scoring.failures import Failures, no_longer_works
 from mpiga.scoring.ledger import CHECKED, FAILED, SCORED, STOPPED, Ledger
 from mpiga.scoring.pace import Pace
@@ -74,10 +75,18 @@ class Dispatcher:
             return self.paces[self._in_hand[0]]
         return max((self.paces[number] for number in self._in_hand), key=lambda pace: pace.mean)
 
-    @property
-    def proven(self) -> list[Job | None]:
-        """For each fitness, a design that has worked."""
-        return [failures.proven for failures in self.failures]
+    def proven(self) -> list[Job]:
+        """A design with which to test each fitness that has one.
+
+        It is the best at hand, as a poor one may be turned away before the simulator starts.
+        """
+        found = []
+        for failures, fitness in zip(self.failures, self.fitnesses, strict=True):
+            if jobs := failures.proven:
+                entries = self.ledger.entries([job.keys.tobytes() for job in jobs])
+                judged = fitness.goal.judge(self.ledger.values(entries, fitness.goal))
+                found.append(jobs[best_row(judged)])
+        return found
 
     def score(self, tasks: list[Task], guesser: Guesser | None = None) -> Waiting[None]:
         """End once each of these distinct designs has a result, or has failed for good."""
@@ -95,15 +104,25 @@ class Dispatcher:
         failures = self.failures[fitness]
         if not failures.in_doubt:
             return
-        if failures.proven is None:
+        if not failures.proven:
             raise failures.nothing_works()
         self.missing = 1
-        self.queue.append(Task(self._spare_entry(), failures.proven, check=True))
+        (design,) = (job for job in self.proven() if job.fitness == fitness)
+        self.queue.append(Task(self._spare_entry(), design, check=True))
         yield from self._drain(guesser)
 
     def vet(self) -> Waiting[None]:
-        """Clear up the doubts with which the job has begun, or raise."""
-        return self._drain(None)
+        """Clear up the watch's doubts, or raise."""
+        while self._queue_reruns():
+            yield from self._drain(None)
+
+    def drop_round(self) -> None:
+        """The search no longer waits for the designs that it has asked for."""
+        self.queue, self.missing = deque(task for task in self.queue if task.vetting), 0
+        for rank, task in self.running.items():
+            if not task.vetting:
+                task.wanted = False
+                self.cancel(rank)
 
     def _spare_entry(self) -> Array:
         """One that no design has, for a rerun and its retries."""
@@ -120,9 +139,8 @@ class Dispatcher:
         entries, failures = task.entries, self.failures[task.job.fitness]
         todo = self.ledger.call[entries] < 0
         self.missing += int(np.count_nonzero(todo))
-        if failures.proven is None:
-            for row in np.flatnonzero(~todo)[:1]:  # scored by an earlier job
-                failures.proven = task.job.part(slice(row, row + 1))
+        if not failures.proven and not todo.all():  # some were scored by an earlier job
+            self._note_scored(task, None)
         if self.running:
             guesses = {int(each.entries[0]): each for each in self.running.values()}
             for row, entry in enumerate(entries.tolist()):
@@ -141,7 +159,8 @@ class Dispatcher:
 
     def _drain(self, guesser: Guesser | None) -> Waiting[None]:
         self.asked_at = self.pool.now()
-        while (vetting := self._queue_reruns()) or self.missing:
+        while self.missing or self._vetting.busy:
+            vetting = self._queue_reruns()
             self._hand_out()
             wait = min(TICK, guesser.attend()) if guesser and not vetting else TICK
             if not any(task.wanted or task.vetting for task in self.running.values()):
@@ -196,7 +215,9 @@ class Dispatcher:
         task.number, task.sent = self._numbered + 1, self.pool.now()
         self._numbered += len(task.entries)
         self.running[rank] = task
-        self.pool.send(rank, task.job._replace(bar=self.bars.get(task.job.fitness)))
+        self.pool.send(
+            rank, task.job._replace(bar=self.bars.get(task.job.fitness), keep=not task.check)
+        )
 
     def cancel(self, rank: int) -> None:
         self.running[rank].cancelled = True
@@ -276,9 +297,17 @@ class Dispatcher:
         took[list(report.failures)] = 0
         seconds = float(took.sum())
         self.paces[task.job.fitness].add(seconds, scored, report.cpu)
-        row = next(row for row in reversed(range(len(took))) if row not in report.failures)
-        design = task.job.part(slice(row, row + 1))
-        self.failures[design.fitness].succeeded(task.number + row, design, seconds / scored)
+        self._note_scored(task, task.number)
+
+    def _note_scored(self, task: Task, number: int | None) -> None:
+        """Note the last of its designs that has a score. One of an earlier job has no `number`."""
+        entries = self.ledger.entries([task.job.keys.tobytes()]) if task.check else task.entries
+        values = self.ledger.values(entries, self.fitnesses[task.job.fitness].goal)
+        scored = np.isfinite(values[:, 0]).nonzero()[0]
+        if len(scored):
+            row = int(scored[-1])
+            design = task.job.part(np.array([row]))
+            self.failures[design.fitness].succeeded(number + row if number else 0, design)
 
     def _goes_again(self, task: Task, row: int, call: int, failure: Failure) -> bool:
         entry = int(task.entries[row])

@@ -6,6 +6,7 @@ from mpiga.errors import RunFailed
 from mpiga.fitness.calls import Failure, Job
 
 HOPELESS = 20  # designs that fail before any succeeds
+_REMEMBERED = 32
 MOST = 0.5  # the share of a round's designs that may fail with no check of the fitness
 
 
@@ -17,18 +18,18 @@ class Failures:
     def __init__(self, retries: int) -> None:
         self.retries = retries
         self.pending: dict[int, Failure] = {}  # by ledger entry, until the search takes them
-        self.proven: Job | None = None  # a design that has worked, the quickest that we know
+        self.proven: list[Job] = []  # designs that have had a score: the first, and the latest
         # Designs are numbered as they go out. A failure is in doubt until a later one works.
         self.last_success = self.last_failure = 0
         self._first = Failure("")
         self._failed = self._newly_failed = 0  # designs; the latter leaves out earlier jobs'
         self._attempts: Counter[int] = Counter()
-        self._proven_time = float("inf")
 
-    def succeeded(self, number: int, design: Job, seconds: float) -> None:
+    def succeeded(self, number: int, design: Job) -> None:
+        """Note a call that gave a score. A penalty may need no simulator, so it proves nothing."""
         self.last_success = max(self.last_success, number)
-        if seconds < self._proven_time:
-            self.proven, self._proven_time = design, seconds
+        self.proven.append(design)
+        del self.proven[1:-_REMEMBERED]
 
     def try_again(self, number: int, entry: int, failure: Failure, new: bool) -> bool:
         """Note a failed call of a design that the search waits for. A `new` one is untried."""
@@ -49,7 +50,7 @@ class Failures:
 
     @property
     def hopeless(self) -> bool:
-        return self.proven is None and self._newly_failed >= HOPELESS
+        return not self.proven and self._newly_failed >= HOPELESS
 
     @property
     def in_doubt(self) -> bool:

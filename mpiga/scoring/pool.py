@@ -46,7 +46,7 @@ class Ranks:
             self.ranks = self.ranks[: policy.max_calls + self.in_rank]
         self.crowding = max(places[rank].crowding for rank in self.ranks)
         self.restart = self._deadline = 0.0
-        self.clashes = Clashes()
+        self.clashes = Clashes(len(self.ranks))
         self._early: list[Report] = []
         self._at_work = set(self.ranks[1:])
         self._loading = set(self._at_work)

@@ -16,6 +16,7 @@ from mpiga.usercode.watch import Watch
 ROUNDING = 1e-6  # the share by which two calls of one design may differ
 
 Arrival = tuple[Report, Task]
+Proven = Callable[[], list[Job]]  # gives a scored design of each fitness that has one
 
 
 class Vetting:
@@ -29,7 +30,7 @@ class Vetting:
     ) -> None:
         self._watch, self._ledger, self.fitnesses = watch, ledger, fitnesses
         self._save_notes = save_notes
-        self.findings: list[str] = []  # for the log
+        self.findings: dict[str, None] = {}  # for the log, once each
         self._held: list[Arrival] = []
         self._doubts: dict[str, Stamp | None] = {}  # that the reruns under way are to clear
         self._expected: dict[int, list[Array]] = {}  # by fitness: the saved values, then a rerun's
@@ -39,11 +40,8 @@ class Vetting:
     def busy(self) -> bool:
         return bool(self._held or self._expected)
 
-    def passed(self, arrivals: list[Arrival], proven: list[Job | None]) -> list[Arrival]:
-        """Those of these and earlier reports that may be used now.
-
-        `proven` has a design that each fitness has scored, if there is one.
-        """
+    def passed(self, arrivals: list[Arrival], proven: Proven) -> list[Arrival]:
+        """Those of these and earlier reports that may be used now."""
         reruns = [(report, task) for report, task in arrivals if task.vetting]
         self._held += [(report, task) for report, task in arrivals if not task.vetting]
         for report, _ in arrivals:
@@ -59,7 +57,7 @@ class Vetting:
         held, self._held = self._held, []
         return reruns + held
 
-    def reruns(self, proven: list[Job | None]) -> list[Job]:
+    def reruns(self, proven: Proven) -> list[Job]:
         """The designs to run again now."""
         if self._watch.doubts and not self._expected:
             known = self._references(proven)
@@ -69,18 +67,21 @@ class Vetting:
         again, self._again = self._again, []
         return [job._replace(afresh=not self._watch.since_saved) for job in again]
 
-    def _references(self, proven: list[Job | None]) -> dict[int, tuple[Job, Array]]:
+    def _references(self, proven: Proven) -> dict[int, tuple[Job, Array]]:
         """For each fitness, a design and its values: from the ledger, or else a held report."""
         found = {}
-        for job in filter(None, proven):
+        for job in proven():
             entry = self._ledger.entries([job.keys.tobytes()])
-            if self._ledger.call[entry[0]] >= 0:
-                goal = self.fitnesses[job.fitness].goal
-                found[job.fitness] = job, self._ledger.values(entry, goal)[0]
+            found[job.fitness] = (
+                job,
+                self._ledger.values(entry, self.fitnesses[job.fitness].goal)[0],
+            )
         for report, task in self._held:
-            for row in sorted({*range(size(report.calls))} - report.failures.keys())[:1]:
-                design = task.job.part(slice(row, row + 1))
-                found.setdefault(design.fitness, (design, self._values(report, design)[row]))
+            values = self._values(report, task.job)
+            for row in np.flatnonzero(np.isfinite(values[:, 0]))[:1].tolist():
+                found.setdefault(
+                    task.job.fitness, (task.job.part(slice(row, row + 1)), values[row])
+                )
         return found
 
     def _values(self, report: Report, job: Job) -> Array:
@@ -93,7 +94,7 @@ class Vetting:
             return
         saved, *earlier = self._expected[job.fitness]
         now = self._values(report, job)[0]
-        may_vary = not self._watch.doubts_named_files
+        may_vary = self._watch.may_be_harmless(self._doubts)
         varies = may_vary and earlier and not alike(now, earlier[0])  # so that nothing can tell
         if not report.failures and (alike(now, saved) or varies):
             del self._expected[job.fitness]
@@ -101,7 +102,7 @@ class Vetting:
                 self._watch.clear(self._doubts)
                 names = ", ".join(list(self._doubts)[:5])
                 finding = "varies too much to tell" if varies else "scores as before"
-                self.findings.append(f"{names} changed, but a saved design {finding}.")
+                self.findings[f"{names} changed, but a saved design {finding}."] = None
         elif not earlier and (report.failures or may_vary):
             self._expected[job.fitness].append(now)
             self._again.append(job)
@@ -122,6 +123,6 @@ def alike(values: Array, others: Array) -> bool:
 
 def _now(report: Report, values: Array, saved: Array) -> str:
     if report.failures:
-        return f"now fails ({report.failures[0].cause})"
+        return f"now fails ({report.failures[0].cause}), which may have a cause of its own to mend"
     column = next(n for n in range(len(saved)) if not alike(values[n], saved[n]))
     return f"now gives {values[column]:.7g}, not {saved[column]:.7g}"

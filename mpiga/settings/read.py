@@ -101,7 +101,10 @@ class _Reader:
 
     def __init__(self, given: Given, seed: int, saved: Saved | None) -> None:
         self.seed, self.saved, self.files = seed, saved, RunPaths(given.output).folder
-        self.library = Library(given.folder, [given.folder / Path(given.name).name, given.output])
+        self.library = Library(
+            given.folder,
+            [given.folder / Path(given.name).name, given.output, Path("/dev/stdout").resolve()],
+        )
         self.scorings: list[Scoring] = []
         self._tables: list[tuple[list[Any], int]] = []
 

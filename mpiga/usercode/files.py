@@ -72,7 +72,7 @@ def digest(path: Path, length: int = sys.maxsize) -> str:
 def listing_digest(folder: Path, only_inputs: bool) -> str:
     """A hash of the names in a folder."""
     names = sorted(filter(_is_lasting, os.listdir(folder)))
-    names = [name for name in names if not only_inputs or _may_be_input(folder / name)]
+    names = [name for name in names if not only_inputs or may_be_input(folder / name)]
     return xxh3_128(os.fsencode("/".join(names))).hexdigest()
 
 
@@ -98,11 +98,11 @@ def possible_inputs(folder: Path) -> Iterator[Path]:
         left -= 1 + len(folders) + len(files)
         if "pyvenv.cfg" in files or "conda-meta" in folders:
             continue
-        waiting += filter(_may_be_input, (inside / name for name in sorted(folders)))
-        yield from filter(_may_be_input, (inside / name for name in sorted(files)))
+        waiting += filter(may_be_input, (inside / name for name in sorted(folders)))
+        yield from filter(may_be_input, (inside / name for name in sorted(files)))
 
 
-def _may_be_input(path: Path) -> bool:
+def may_be_input(path: Path) -> bool:
     """Not so what is written for people to read, or a run file, a checkpoint or an export."""
     if not _is_lasting(path.name) or _NO_INPUT.search(path.name) or not is_users(f"{path}/"):
         return False

@@ -25,7 +25,7 @@ _COLLECTIVES = ("allreduce", "allgather", "alltoall", "barrier", "bcast")
 
 
 class Library:
-    """Finds the code and files that settings name. `ignored` are the run file and its output."""
+    """Finds the code and files that settings name. `ignored` are the run's own files."""
 
     def __init__(self, folder: Path, ignored: Iterable[Path] = ()) -> None:
         self.folder = folder

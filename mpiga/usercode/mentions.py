@@ -123,12 +123,21 @@ class Mentions:
         return not (shared or self._folder.is_relative_to(folder))
 
 
-def overwritten_by(command: str, folder: Path) -> list[Path]:
-    """The files that a shell command replaces with `>`."""
+def overwritten_by(code: str) -> list[str]:
+    """The names that shell code seems to replace with `>`."""
+    words = _words(re.sub(r">>|\btee -a", " ", code))
+    return [word for word, written in words if written and word and not {"*", _BASE} & set(word)]
+
+
+def shell_code(command: str, folder: Path) -> list[str]:
+    """The text of each shell script in this folder that a command names."""
+    paths = [folder / word for word, _ in _words(command)]
+    starts = [beginning(path, _LONGEST_SCRIPT) if is_program(path) else b"" for path in paths]
+    scripts = zip(paths, starts, strict=True)
     return [
-        folder / word
-        for word, written in _words(re.sub(r">>|\btee -a", " ", command))
-        if written and not {"*", _BASE} & set(word)
+        os.fsdecode(start)
+        for path, start in scripts
+        if path.suffix == ".sh" or re.match(rb"#!.*sh\b", start)
     ]
 
 

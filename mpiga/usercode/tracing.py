@@ -4,18 +4,16 @@ import os
 import shlex
 import sys
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from mpiga.usercode.files import Role, Stamp, digest, is_users, stamp
-from mpiga.usercode.mentions import Mentions, overwritten_by
+from mpiga.usercode.mentions import Mentions, shell_code
+from mpiga.usercode.scratch import CallFiles, Contents
 
-_TICK = 10_000_000  # nanoseconds by which a file's time may lag behind the clock
-
-Opened = Literal["to read", "to update"]
-Contents = dict[str, str]  # by path, a hash of what a call has written there, or else ""
+# "unseen": a program may have written it in a working folder that other calls share.
+Opened = Literal["to read", "to update", "unseen"]
 
 
 class Use(NamedTuple):
@@ -53,28 +51,32 @@ class Tracer:
     def reset(self) -> None:
         """Forget an earlier job."""
         self.uses: list[Use] = []
-        self._noted: set[tuple[str, Role]] = set()
+        self._noted: set[tuple[str, Role, Opened | None]] = set()
         self._appended: set[str] = set()
         self._written: set[str] = set()
         self._mentions = Mentions(Path("/"))
         self.begin_call()
 
     def begin_call(self, folder: Path | None = None, has_solver: bool = False) -> None:
-        """A call has this `folder` to itself. A solver in its process may use any file unseen."""
+        """A call begins, which has this `folder` to itself."""
         self._private: tuple[str, ...] = (str(folder),) if folder else ()
-        self._has_solver = has_solver
-        self._unseen_since = time.time_ns() - _TICK if has_solver else None
-        self._overwritten: Contents = {}
-        self._for_update: dict[str, Stamp | None] = {}  # as they were when they were opened
-        self._newly_for_update: dict[str, Stamp | None] = {}  # those that no call had opened
-        self._scratch: Contents = {}
+        self._call = CallFiles(has_solver)
+        self._newly_for_update: dict[str, Stamp | None] = {}  # as they were when they were opened
 
     def end_call(self) -> Contents:
-        """Give the files through which the call has passed data, to itself or a program."""
+        """Give the shared files through which the call has passed data, to itself or a program."""
         for path, before in self._newly_for_update.items():
             if stamp(path) != before:
                 self._note(path, "output")
-        scratch, self._scratch, self._newly_for_update = self._scratch, {}, {}
+        for path in filter(self._users, self._call.changed_unseen()):
+            if not (
+                path in self._written
+                or path in self._appended
+                or (path, "output", None) in self._noted
+            ):
+                self._note(path, "nearby", "unseen")
+        scratch = {path: own for path, own in self._call.scratch().items() if self._users(path)}
+        self.begin_call()
         return scratch
 
     def __enter__(self) -> None:
@@ -103,8 +105,8 @@ class Tracer:
         return path if is_users(path) and not path.startswith(self._private) else None
 
     def _note(self, path: str, role: Role, opened: Opened | None = None) -> None:
-        if (path, role) not in self._noted and os.path.isfile(path):
-            self._noted.add((path, role))
+        if (path, role, opened) not in self._noted and (os.path.isfile(path) or role == "nearby"):
+            self._noted.add((path, role, opened))
             self.uses.append(Use(path, role, stamp(path), opened))
 
     def _open(self, file: Any, mode: str | None, flags: int) -> None:
@@ -115,20 +117,17 @@ class Tracer:
             self._note(path, "output")
         elif flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self._overwrite(path)
-        elif path in self._appended:
-            self._note(path, "output")
-        elif path in self._overwritten or self._made_unseen(path):
-            self._scratch[path] = self._overwritten.get(path, "")
+        elif path in self._appended or self._call.reads_back(path):
             self._note(path, "output")
         elif flags & os.O_RDWR:
-            self._for_update.setdefault(path, stamp(path))
+            self._call.updates(path)
             self._connect(path)
         elif path not in self._written:
             self._note(path, "code" if path.endswith(".py") else "data", "to read")
 
     def _connect(self, file: Any) -> None:
         """A file that may be written is an output if the first call to open it changes it."""
-        if (path := self._users(file)) and (path, "data") not in self._noted:
+        if (path := self._users(file)) and (path, "data", "to update") not in self._noted:
             self._newly_for_update[path] = stamp(path)
             self._note(path, "data", "to update")
 
@@ -136,20 +135,13 @@ class Tracer:
         """A new file in a folder that the user's code lists may be a new input."""
         importing = "importlib" in sys._getframe(2).f_code.co_filename
         path = self._users(folder or ".")
-        if path and not importing and is_users(f"{path}/") and (path, "nearby") not in self._noted:
-            self._noted.add((path, "nearby"))
-            self.uses.append(Use(path, "nearby", None, "to read"))
-
-    def _made_unseen(self, path: str) -> bool:
-        found = self._unseen_since and stamp(path)
-        return bool(found and self._unseen_since and found[1] >= self._unseen_since)
+        if path and not importing and is_users(f"{path}/"):
+            self._note(path, "nearby", "to read")
 
     def _overwrite(self, path: str, content: str = "") -> None:
         self._note(path, "output")
         self._written.add(path)
-        self._overwritten[path] = content
-        if self._has_solver and not path.endswith((".log", ".png", ".pdf", ".svg")):
-            self._scratch[path] = content
+        self._call.overwrites(path, content)
 
     def _rename(self, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
         """Calls may each put the same file in place, as they fill a cache."""
@@ -173,18 +165,13 @@ class Tracer:
             self._note(path, "code")
 
     def _start(self, program: Any, words: Any, at: Any) -> None:
-        """A program gets all that the call has written, and names files of its own."""
+        """Note a program that the call starts, and the files that its words name."""
         folder = Path(os.path.abspath(os.fsdecode(at or ".")))
         listed = [words] if isinstance(words, str | bytes | os.PathLike) else words
         texts = [os.fsdecode(word) for word in listed]
         for_shell = program is None or "-c" in texts[:2]
         command = texts[-1] if for_shell else shlex.join(texts)
-        for path in map(self._users, overwritten_by(command, folder) if for_shell else ()):
-            if path:
-                self._overwrite(path)
-        self._scratch |= self._overwritten
-        self._scratch |= {path: "" for path, old in self._for_update.items() if stamp(path) != old}
-        self._unseen_since = self._unseen_since or time.time_ns() - _TICK
+        self._call.starts_program(folder, [command] * for_shell + shell_code(command, folder))
         known = len(self._mentions.files)
         self._mentions.in_command(command, runs_in=folder)
         for file, role in list(self._mentions.files.items())[known:]:

@@ -68,10 +68,14 @@ class Watch:
                 self.renew(name)
         self.doubts, self.since_saved = {}, False
 
-    @property
-    def doubts_named_files(self) -> bool:
-        """Whether any doubt is about a file that calls are known to use."""
-        return any(self.files[name].role != "nearby" for name in self.doubts if name in self.files)
+    def may_be_harmless(self, doubts: dict[str, Stamp | None]) -> bool:
+        """Whether to go on if reruns cannot tell: no file is known as an input, or as a deck."""
+        for name in doubts.keys() & self.files.keys():
+            file = self.files[name]
+            left_alone = stamp(file.path) == doubts[name]  # by the reruns, so not their output
+            if file.shared or (file.role != "nearby" and left_alone):
+                return False
+        return True
 
     def note(self, uses: Iterable[Use]) -> None:
         """Take in what some process has seen the user's Python do."""
@@ -84,6 +88,9 @@ class Watch:
             if use.role == "output":
                 if file or is_old:
                     self.add(use.path, "output")
+            elif use.opened == "unseen":
+                if file := file or self.add(use.path, "nearby"):
+                    file.shared = True
             elif is_old:
                 self._note_input(name, use)
             elif use.opened and not file:  # younger than the job, so perhaps another call's work
@@ -156,9 +163,15 @@ class Watch:
                 self.doubts[name] = now
 
     def edited(self, names: list[str]) -> RunFailed:
+        hint = (
+            " If the function's own program writes it, give the function a parameter called "
+            "folder, and start again with --fresh."
+        )
         return RunFailed(
             f"{', '.join(names[:5])} was edited while the job ran, so its scores would be mixed. "
             "Undo the edit or, if the saved scores still hold, go on with --keep-scores."
+            + hint
+            * any(self.files[name].shared for name in names if name in self.files)
         )
 
     def notes(self, only_new: bool = False) -> Notes:

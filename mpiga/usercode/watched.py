@@ -20,6 +20,7 @@ class Watched(msgspec.Struct, omit_defaults=True):
     stamp: Stamp | None = None
     digest: str = ""
     traced: bool = False  # whether Python reads it, so that a call's write would be seen too
+    shared: bool = False  # whether the programs of calls on several ranks seem to write it
     steady: bool = False  # whether it has stayed the same through a call
     grew_at: float = 0.0  # when it grew before that, as a log would
     changes: int = 0  # in jobs, to no effect on a design's score
