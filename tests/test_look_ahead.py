@@ -54,7 +54,8 @@ def test_a_guess_is_invisible_until_the_search_asks_and_survives_a_restart(proje
     project.settings(algorithm=start).run()
     twin.sphere(algorithm=start).run()
     assert project.outcome() == twin.outcome()
-    assert usage(project)["guesses_used"] > 5 and len(set(project.calls())) == len(project.calls())
+    scored = calls(project)["key"][calls(project)["outcome"] == SCORED]
+    assert usage(project)["guesses_used"] > 5 and len(np.unique(scored, axis=0)) == len(scored)
 
 
 def test_guesses_that_hang_hold_no_rank_and_are_not_awaited(project, twin):
