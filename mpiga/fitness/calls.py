@@ -87,6 +87,11 @@ class Fitness(ABC):
         return False
 
     @property
+    def names_used(self) -> set[str]:
+        """The genes, among other names, that can affect a result."""
+        return set(self.genome.parts)
+
+    @property
     def can_be_sent(self) -> bool:
         return True
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from mpiga import options
 from mpiga.fitness.read import CommandTable
-from mpiga.settings import first_release
 from mpiga.settings.read import Settings
 from mpiga.store.result import Result
 from mpiga.store.saved import Saved, populations_of
@@ -81,6 +80,8 @@ def score_edits(settings: Settings, saved: Saved, span: Span) -> list[str]:
         now = library.digests
         files += [name for name in digests | now if digests.get(name) != now.get(name)]
     else:
+        from mpiga.settings import first_release  # which imports all readers of outputs
+
         files += first_release.edited_files(digests, library)
         keys = keys or first_release.misread_outputs(Result(saved.paths.head), settings.fitnesses)
     return list(dict.fromkeys(keys + files))

@@ -11,7 +11,6 @@ from msgspec import Meta
 from mpiga import options
 from mpiga.errors import BadInput
 from mpiga.fitness.calls import Fitness
-from mpiga.fitness.command import Command
 from mpiga.fitness.read import Policy, Scoring, check_together, read_fitness
 from mpiga.options import Options
 from mpiga.settings.edges import read_graph, read_links, waits
@@ -138,11 +137,7 @@ class _Reader:
 
 def _check_genes_are_used(fitnesses: list[Fitness]) -> None:
     """A coarse model may leave out a gene that another fitness uses."""
-    used = {
-        name
-        for own in fitnesses
-        for name in (own.names_used if isinstance(own, Command) else own.genome.parts)
-    }
+    used = {name for fitness in fitnesses for name in fitness.names_used}
     for name in (name for own in fitnesses for name in own.genome.parts if name not in used):
         raise BadInput(
             f"the gene {name} is in no template and not in fitness.command, so it would change "

@@ -55,16 +55,20 @@ class Tracer:
         self._appended: set[str] = set()
         self._written: set[str] = set()
         self._mentions = Mentions(Path("/"))
+        self._call_has_files = True
         self.begin_call()
 
     def begin_call(self, folder: Path | None = None, has_solver: bool = False) -> None:
         """A call begins, which has this `folder` to itself."""
         self._private: tuple[str, ...] = (str(folder),) if folder else ()
-        self._call = CallFiles(has_solver)
-        self._newly_for_update: dict[str, Stamp | None] = {}  # as they were when they were opened
+        if has_solver or self._call_has_files:  # a trivial call should cost next to nothing
+            self._call, self._call_has_files = CallFiles(has_solver), has_solver
+            self._newly_for_update: dict[str, Stamp | None] = {}  # as they were when opened
 
     def end_call(self) -> Contents:
         """Give the shared files through which the call has passed data, to itself or a program."""
+        if not self._call_has_files:
+            return {}
         for path, before in self._newly_for_update.items():
             if stamp(path) != before:
                 self._note(path, "output")
@@ -89,7 +93,7 @@ class Tracer:
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._listening and event in self._handlers and not vars(self._thread).get("busy"):
-            self._thread.busy = True  # the handler opens files too
+            self._call_has_files = self._thread.busy = True  # the handler opens files too
             try:
                 self._handlers[event](*arguments)
             except (OSError, ValueError):  # a bad path: let the user's own call report it
