@@ -85,8 +85,10 @@ class _Hasher(pickle.Pickler):
         if isinstance(value, BuiltinFunctionType | np.ufunc):
             self.contents.names.add(value.__name__)
             return value.__name__
+        if installed := _is_installed(type(value)):
+            self._note_package(type(value).__module__)
         try:
-            wraps = _is_installed(type(value)) and hasattr(value, "__wrapped__")
+            wraps = installed and hasattr(value, "__wrapped__")
             if wraps and not isinstance(value, _PLAIN):
                 return type(value), value.__wrapped__
             if isinstance(value, _RANDOM) or not (self._into_objects or isinstance(value, _PLAIN)):
