@@ -1,7 +1,9 @@
 """Paths, times and counts, as messages give them."""
 
+import itertools
 import os
 import time
+from collections.abc import Iterable
 from typing import Any
 
 
@@ -19,6 +21,10 @@ def duration(seconds: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def first_few(names: Iterable[str]) -> str:
+    return ", ".join(itertools.islice(names, 5))
 
 
 def slow_call(call: dict[str, Any], took: float | None = None) -> str:

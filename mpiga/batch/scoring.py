@@ -104,7 +104,7 @@ def _scored(
         ledger.record(calls)
     found = []
     for job in jobs:
-        values = ledger.values(ledger.entries(row_bytes(job.keys)), fitnesses[job.fitness].goal)
+        values = ledger.values_by_key(job.keys, fitnesses[job.fitness].goal)
         found += [job.part(np.array([row])) for row in np.isfinite(values[:, 0]).nonzero()[0][:1]]
     return found
 

@@ -21,7 +21,7 @@ from mpiga.strategies.search import Search
 from mpiga.table import byte_rows, take
 from mpiga.usercode.code import loaded_afresh
 from mpiga.usercode.scratch import clash, is_fixed_name
-from mpiga.words import counted
+from mpiga.words import counted, first_few
 
 MOST_DESIGNS, MOST_FAILURES = 5, 3  # for each fitness
 
@@ -55,7 +55,7 @@ def _open(given: Given) -> tuple[Opening, list[str]]:
         flags = Flags(fresh=not edit.scores_only, keep_scores=edit.scores_only)
         flag = "--keep-scores or --fresh" if edit.scores_only else "--fresh"
         return open_run(given, flags), [f"It will need {flag}. {edit}"]
-    changed = ", ".join(list(opening.settings.library.watch.doubts)[:5])
+    changed = first_few(opening.settings.library.watch.doubts)
     advice = f"{changed} may have changed, so the next start will score a saved design again."
     return opening, [advice] if changed else []
 

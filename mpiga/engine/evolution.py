@@ -23,7 +23,7 @@ from mpiga.signals import SIGNALS
 from mpiga.strategies.search import Request
 from mpiga.strategies.step import Step
 from mpiga.table import Array, Table, byte_rows, take
-from mpiga.words import counted, slow_call
+from mpiga.words import counted, first_few, slow_call
 
 SAVE_EVERY = 1.0  # seconds, at the most; the journal holds what comes between
 SAVE_CALLS_EVERY = 60.0  # so that `show` is up to date within a long generation
@@ -87,7 +87,7 @@ class Evolution:
         record = self.record
         try:
             if self.watch.doubts:
-                changed = ", ".join(list(self.watch.doubts)[:5])
+                changed = first_few(self.watch.doubts)
                 self.progress.say(f"{changed} may have changed: scoring a saved design again.")
                 # Otherwise a fitness may have scores that only the open generation brings up.
                 if len(record.proven) == len(record.settings.fitnesses):

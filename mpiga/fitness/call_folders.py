@@ -33,6 +33,11 @@ class CallFolders:
     files: Path  # the run's folder
     kept: Path
 
+    @property
+    def inputs(self) -> list[str]:
+        """What a call finds in its folder when it begins."""
+        return [*self.templates, *self.links, *self.copies]
+
     def path(self, key: bytes) -> Path:
         scratch = os.path.expanduser(os.path.expandvars(self.scratch))
         unset = re.search(r"\$\{?\w+", scratch)

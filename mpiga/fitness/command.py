@@ -74,5 +74,4 @@ class Command(Fitness):
             raise CallFailed("the disk that holds its folder filled up")
         if status:
             raise CallFailed(f"the command {death_cause(status)}")
-        inputs = [*self.folders.templates, *self.folders.links, *self.folders.copies]
-        raise_if_marked(folder, self.fail_if, self._files(), inputs)
+        raise_if_marked(folder, self.fail_if, self._files(), self.folders.inputs)

@@ -96,10 +96,6 @@ class Function(Fitness):
             self.settle(job, results)
         return results
 
-    def abandon(self, key: bytes, failed: bool) -> str:
-        """A rank that has not loaded the function cannot know whether it took a folder."""
-        return super().abandon(key, failed) if getattr(self, "_takes_folder", True) else ""
-
     def _raise_if_disk_is_full(self, job: Job, error: OSError) -> None:
         """Otherwise the design has written too much, and fails like any other."""
         assert self.folders

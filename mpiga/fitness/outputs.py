@@ -16,6 +16,7 @@ import numpy as np
 
 from mpiga import options
 from mpiga.errors import BadInput
+from mpiga.fitness.answers import MOST_ITEMS
 from mpiga.fitness.calls import STDOUT, CallFailed
 from mpiga.fitness.reading import labels, patterns, text_files
 from mpiga.fitness.reading.columns import ColumnReader
@@ -25,7 +26,6 @@ from mpiga.fitness.reading.text_files import decoded, matching, piece, title
 from mpiga.table import Array
 
 TAKES = ("last", "first", "min", "max", "mean", "all")
-MOST_ITEMS = 10_000  # in an array
 
 _LONGEST_NUMBER = 4096  # bytes, with the spaces before it
 _SHOWN = 70  # characters on either side of a number that is explained

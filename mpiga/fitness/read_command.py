@@ -12,6 +12,7 @@ from mpiga.fitness.fail_if import read_fail_if
 from mpiga.fitness.goal import PLAIN, Goal
 from mpiga.fitness.outputs import Output, read_output
 from mpiga.fitness.read_folders import check_inside
+from mpiga.fitness.reading.text_files import has_wildcards
 from mpiga.fitness.shell.line import CommandLine
 from mpiga.genomes.genome import Genome
 from mpiga.options import Options
@@ -44,8 +45,7 @@ def read_command(
         raise BadInput('fitness.read must name a function in a file, as in "post.py:results".')
     if not reader:
         outputs = _with_needed(outputs, goal)
-    inside = [*folders.links, *folders.copies, *folders.templates]
-    inside += [output.file for output in outputs.values() if output.file]
+    inside = folders.inputs + [output.file for output in outputs.values() if output.file]
     command = _located(table["command"], inside, library)
     line = CommandLine(command)
     for template in line.templates:
@@ -68,12 +68,14 @@ def _outputs(table: dict[str, Any] | None, folders: CallFolders) -> dict[str, Ou
 
 def _check_matches_no_input(pattern: str, where: str, folders: CallFolders) -> None:
     """Or a wildcard could read the deck in place of the result."""
+    if not has_wildcards(pattern):
+        return
     shared = [
         Path(target, file.relative_to(source))
         for target, source in folders.links.items()
         for file in whole_tree(source)
     ]
-    for path in [*map(Path, folders.templates), *shared] if {"*", "?"} & {*pattern} else ():
+    for path in [*map(Path, folders.templates), *shared]:
         if Path("/", path).match(f"/{pattern}"):
             raise BadInput(f"{where} is {pattern!r}, which also matches the input {path}.")
 

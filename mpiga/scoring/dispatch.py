@@ -83,8 +83,8 @@ class Dispatcher:
         found = []
         for failures, fitness in zip(self.failures, self.fitnesses, strict=True):
             if jobs := failures.proven:
-                entries = self.ledger.entries([job.keys.tobytes() for job in jobs])
-                judged = fitness.goal.judge(self.ledger.values(entries, fitness.goal))
+                keys = np.concatenate([job.keys for job in jobs])
+                judged = fitness.goal.judge(self.ledger.values_by_key(keys, fitness.goal))
                 found.append(jobs[best_row(judged)])
         return found
 

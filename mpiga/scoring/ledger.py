@@ -78,6 +78,10 @@ class Ledger:
         """What the search is told of designs that it has adopted."""
         return self.id[entries], self.values(entries, goal)
 
+    def values_by_key(self, keys: Array, goal: Goal) -> Array:
+        """As `values`, for designs that are known only by their keys."""
+        return self.values(self.entries(row_bytes(keys)), goal)
+
     def values(self, entries: Array, goal: Goal) -> Array:
         """The results that the goal needs, NaN for a design that failed or is not scored."""
         results = {name: self.results[name][entries] for name in goal.needed}

@@ -12,6 +12,7 @@ from mpiga.scoring.task import Task
 from mpiga.table import Array, size, under
 from mpiga.usercode.files import Stamp
 from mpiga.usercode.watch import Watch
+from mpiga.words import first_few
 
 ROUNDING = 1e-6  # the share by which two calls of one design may differ
 
@@ -71,11 +72,8 @@ class Vetting:
         """For each fitness, a design and its values: from the ledger, or else a held report."""
         found = {}
         for job in proven():
-            entry = self._ledger.entries([job.keys.tobytes()])
-            found[job.fitness] = (
-                job,
-                self._ledger.values(entry, self.fitnesses[job.fitness].goal)[0],
-            )
+            goal = self.fitnesses[job.fitness].goal
+            found[job.fitness] = job, self._ledger.values_by_key(job.keys, goal)[0]
         for report, task in self._held:
             values = self._values(report, task.job)
             for row in np.flatnonzero(np.isfinite(values[:, 0]))[:1].tolist():
@@ -100,7 +98,7 @@ class Vetting:
             del self._expected[job.fitness]
             if not self._expected:
                 self._watch.clear(self._doubts)
-                names = ", ".join(list(self._doubts)[:5])
+                names = first_few(self._doubts)
                 finding = "varies too much to tell" if varies else "scores as before"
                 self.findings[f"{names} changed, but a saved design {finding}."] = None
         elif not earlier and (report.failures or may_vary):
@@ -108,7 +106,7 @@ class Vetting:
             self._again.append(job)
         elif self._watch.since_saved:
             raise BadInput(
-                f"{', '.join(list(self._doubts)[:5])} changed since the run was saved, and a "
+                f"{first_few(self._doubts)} changed since the run was saved, and a "
                 f"saved design {_now(report, now, saved)}. If the saved scores still hold, go on "
                 "with --keep-scores. If not, start again with --fresh."
             )

@@ -14,7 +14,7 @@ from mpiga.words import shown
 _TICK = 10_000_000  # nanoseconds by which a file's time may lag behind the clock
 _MOST_ENTRIES = 2000  # of a working folder that are looked at
 
-Contents = dict[str, str]  # by path, a hash of what a call has written there, or else ""
+ScratchFiles = dict[str, str]  # by path, a hash of what a call has written there, or else ""
 
 
 class CallFiles:
@@ -23,8 +23,8 @@ class CallFiles:
     def __init__(self, has_solver: bool = False) -> None:
         self._has_solver = has_solver
         self._unseen_since = time.time_ns() - _TICK if has_solver else 0
-        self._overwritten: Contents = {}
-        self._scratch: Contents = {}
+        self._overwritten: ScratchFiles = {}
+        self._scratch: ScratchFiles = {}
         self._for_update: dict[str, Stamp | None] = {}  # as they were when they were opened
         self._redirected: dict[str, bool] = {}  # each with whether it is removed afterwards
         self._working_folders: set[Path] = set()
@@ -55,7 +55,7 @@ class CallFiles:
                     removed = re.search(rf"\brm [^\n;]*{re.escape(name)}", code)
                     self._redirected[os.path.abspath(folder / name)] = bool(removed)
 
-    def scratch(self) -> Contents:
+    def scratch(self) -> ScratchFiles:
         """Once the call has ended. A `>` that has left no file was a comparison, as in awk."""
         real = [path for path, removed in self._redirected.items() if removed or self._is_new(path)]
         return dict.fromkeys(real, "") | self._scratch

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from mpiga.usercode.files import Role, Stamp, digest, is_users, stamp
 from mpiga.usercode.mentions import Mentions, shell_code
-from mpiga.usercode.scratch import CallFiles, Contents
+from mpiga.usercode.scratch import CallFiles, ScratchFiles
 
 # "unseen": a program may have written it in a working folder that other calls share.
 Opened = Literal["to read", "to update", "unseen"]
@@ -65,7 +65,7 @@ class Tracer:
             self._call, self._call_has_files = CallFiles(has_solver), has_solver
             self._newly_for_update: dict[str, Stamp | None] = {}  # as they were when opened
 
-    def end_call(self) -> Contents:
+    def end_call(self) -> ScratchFiles:
         """Give the shared files through which the call has passed data, to itself or a program."""
         if not self._call_has_files:
             return {}

@@ -16,6 +16,7 @@ from mpiga.errors import RunFailed
 from mpiga.usercode.files import Role, Stamp, stamp
 from mpiga.usercode.tracing import TRACER, Use
 from mpiga.usercode.watched import Watched
+from mpiga.words import first_few
 
 MOST_NEARBY = 1000
 _MOST_CHANGES = 10  # that have no effect, after which a file is taken for the calls' output
@@ -168,7 +169,7 @@ class Watch:
             "folder, and start again with --fresh."
         )
         return RunFailed(
-            f"{', '.join(names[:5])} was edited while the job ran, so its scores would be mixed. "
+            f"{first_few(names)} was edited while the job ran, so its scores would be mixed. "
             "Undo the edit or, if the saved scores still hold, go on with --keep-scores."
             + hint
             * any(self.files[name].shared for name in names if name in self.files)

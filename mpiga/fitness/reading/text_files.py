@@ -30,7 +30,7 @@ def matching(folder: Path, pattern: str) -> list[Path]:
     """The files of a name that may have wildcards, in natural order."""
     if (folder / pattern).is_file():
         return [folder / pattern]
-    if not {"*", "?"} & {*pattern}:
+    if not has_wildcards(pattern):
         return []
     for spelling in (pattern.replace("[", glob.escape("[")), pattern):  # brackets as text first
         paths = [path for path in folder.glob(spelling) if path.name not in (STDOUT, STDERR)]
@@ -45,6 +45,10 @@ def _natural(path: Path) -> list[list[str | Decimal]]:
         [Decimal(text) if n % 2 else text for n, text in enumerate(_NUMBER_IN_NAME.split(part))]
         for part in path.parts
     ]
+
+
+def has_wildcards(pattern: str) -> bool:
+    return "*" in pattern or "?" in pattern
 
 
 def check_wildcards(pattern: str, where: str) -> None:
