@@ -44,6 +44,15 @@ def test_a_named_flag_and_a_lost_game_are_numbers(run):
     assert not games.failures
 
 
+def test_a_vectorized_game_may_return_a_dict_for_each_row(run):
+    def play(designs, opponents):
+        return [{"won": x[0] > y[0]} for x, y in zip(designs, opponents, strict=True)]
+
+    contest = {"opponents": 2, "stop": {"generations": 3}}
+    by_row = run(play, goal={"won": "maximize"}, vectorized=True, **contest)
+    assert by_row.history == run(lambda x, y: x[0] > y[0], goal="maximize", **contest).history
+
+
 class Tensor:
     """As PyTorch's with a gradient, it refuses to become an array."""
 
@@ -324,6 +333,13 @@ def test_a_function_that_asks_for_a_folder_runs_in_a_fresh_one(project, twin):
     kept = project.files / "calls" / result.keys(np.array([result.best.id]))[0]
     assert float((kept / "answer").read_text()) == result.best.fitness
     assert len(list(kept.parent.glob("failed-*"))) == result.failures > 0
+
+
+def test_a_functions_folders_heed_scratch_and_keep(project, tmp_path):
+    body = f"assert folder.is_relative_to({str(tmp_path / 'fast')!r}); return float(value)"
+    result = solver(project, body, ", folder", f'scratch = "{tmp_path}/fast"\nkeep = "all"').run()
+    assert not result.failures and not list((tmp_path / "fast").iterdir())
+    assert len(list((project.files / "calls").iterdir())) == result.evaluations
 
 
 def test_the_keys_of_a_folder_need_the_parameter(project):

@@ -15,19 +15,24 @@ MOST_ITEMS = 10_000  # of an array
 Results = dict[str, Any]  # a float or an array each, or None for a value that cannot be saved
 
 
-def named(answer: Any, goal: Goal, rows: int | None) -> Mapping[Any, Any]:
-    """Give a bare number, or a tuple of them, the goals' names. `rows` is for a vectorized call."""
+def named(answer: Any, goal: Goal, rows: int | None, is_game: bool = False) -> Mapping[Any, Any]:
+    """Give a bare number, or a tuple of them, the goals' names. `rows` is for a vectorized call.
+
+    False stands for no result, except in a game, which it loses.
+    """
     if rows and isinstance(answer, list) and answer and isinstance(answer[0], Mapping):
         return {name: [row.get(name) for row in answer] for name in answer[0]}
     if isinstance(answer, Mapping):
         return answer
-    if answer is False or answer is np.False_:
-        raise CallFailed("the function returned False")
+    if not is_game:
+        if answer is False or answer is np.False_:
+            raise CallFailed("the function returned False")
+        answer = _false_as_missing(answer)
     goals = list(goal.directions)
     if len(goal.needed) == 1:
-        return {goals[0]: _false_as_missing(answer)}
+        return {goals[0]: answer}
     try:
-        values = np.array(_plain(_false_as_missing(answer)), np.float64)
+        values = np.array(_plain(answer), np.float64)
     except (TypeError, ValueError):
         values = np.empty(0)
     by_goal = values if isinstance(answer, tuple) else values.T
@@ -102,7 +107,8 @@ def _plain(value: Any) -> Array | Any:
 def _false_as_missing(value: Any) -> Any:
     """In place of a score, False can only mean that there is none."""
     if isinstance(value, list | tuple):
-        return [_false_as_missing(item) for item in value]
+        items = [_false_as_missing(item) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
     return np.nan if value is False or value is np.False_ else value
 
 

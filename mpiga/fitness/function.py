@@ -86,12 +86,9 @@ class Function(Fitness):
             if error.errno in DISK_FULL:
                 self._raise_if_disk_is_full(job, error)
             raise
-        if len(designs) == 2 and not isinstance(answer, dict | tuple):  # a game won or lost
-            answer = {self.goal.needed[0]: answer}
         rows = len(job.keys) if self.vectorized else None
-        results = answers.as_results(
-            answers.named(answer, self.goal, rows), self.goal, "the function", rows
-        )
+        named = answers.named(answer, self.goal, rows, is_game="opponent" in job.context)
+        results = answers.as_results(named, self.goal, "the function", rows)
         if folder:
             self.settle(job, results)
         return results
