@@ -81,8 +81,8 @@ def ideal_seconds(result: mpiga.Result, case: Case) -> float:
 
 def seconds(result: mpiga.Result) -> float:
     """From the first call's start to the last one's end."""
-    (job,) = result.saved.state["usage"]["jobs"]
-    return job["end"] - job["start"]
+    (job,) = result.saved.state.usage.jobs
+    return job.end - job.start
 
 
 def calls_for_each_evaluation(result: mpiga.Result) -> float:

@@ -18,7 +18,7 @@ import numpy as np
 import pygmo
 
 import mpiga
-import mpiga.engine.lead  # imports are not timed
+import mpiga.drivers.one_run  # imports are not timed
 from benchmarks.fronts import PAPER, front
 
 

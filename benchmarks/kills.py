@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import mpiga
-from mpiga.scoring.ledger import SCORED
+from mpiga.engine.ledger import SCORED
 from mpiga.store.journal import replay
 from mpiga.table import row_bytes
 
@@ -31,7 +31,7 @@ def durable(project: Project) -> list[bytes]:
     if not project.output.exists():
         return []
     result = mpiga.load(project.output)
-    paths, first = result.saved.paths, result.saved.state["journal"]
+    paths, first = result.saved.paths, result.saved.state.journal
     journals = [path for path in paths.journals() if path >= paths.journal(first)]
     blocks = [*result.blocks("calls"), *(calls for path in journals for calls in replay(path))]
     return [key for calls in blocks for key in row_bytes(calls["key"][calls["outcome"] == SCORED])]

@@ -15,13 +15,13 @@ import numpy as np
 import mpiga
 from benchmarks import workload
 from benchmarks.cases import CASES, Case, calls_for_each_evaluation, ideal_seconds, seconds
+from mpiga.drivers.progress import Progress
 from mpiga.engine.evolution import Evolution
-from mpiga.engine.progress import Progress
 from mpiga.engine.record import Record
-from mpiga.fitness.calls import UNFINISHED, Job, Outcome
+from mpiga.execution.report import Report, report
+from mpiga.fitness.calls import UNFINISHED, Outcome, Task
 from mpiga.fitness.goal import Goal
-from mpiga.scoring.report import Report, report
-from mpiga.settings.file import read_given
+from mpiga.settings.file import read_run_file
 from mpiga.settings.read import read_settings
 from mpiga.store.paths import RunPaths
 
@@ -46,7 +46,7 @@ class SimulatedRanks:
         """What the other ranks would have done costs rank 0 nothing."""
         self._offset = now - time.thread_time()
 
-    def send(self, rank: int, job: Job) -> None:
+    def send(self, rank: int, job: Task) -> None:
         pickle.dumps(job)
         now, x = self.now() + MESSAGE, job.genomes[0]
         start = max(now, self._ready[rank])
@@ -82,7 +82,7 @@ class SimulatedRanks:
 
 def simulate(case: Case, folder: Path) -> tuple[mpiga.Result, float]:
     """The run, and the share of its time in which rank 0 was computing."""
-    given = read_given(case.settings(folder))
+    given = read_run_file(case.settings(folder))
     paths, pool = RunPaths(given.output), SimulatedRanks(case)
     paths.folder.mkdir()
     record = Record(read_settings(given), paths)
@@ -99,7 +99,7 @@ def measure(case: Case, seeds: int) -> str:
         with tempfile.TemporaryDirectory() as folder:
             result, load = simulate(case._replace(seed=seed), Path(folder))
             gain = ideal_seconds(result, case) / seconds(result)
-            busy = result.saved.state["usage"]["busy"]
+            busy = result.saved.state.usage.busy
             figures.append((gain, calls_for_each_evaluation(result), busy, load))
     gain, calls, busy, load = np.mean(figures, axis=0)
     return f"{gain:.2f}× | {calls:.2f}× | {busy:.0%} | {load:.0%}"

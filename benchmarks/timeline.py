@@ -13,7 +13,7 @@ def draw(off: mpiga.Result, on: mpiga.Result, path: Path) -> None:
         figure, panels = plots.panels(2, 1, 2.3, 9)
         for axes, result, title in zip(panels, (off, on), ("Without", "With"), strict=True):
             plots.timeline(Calls(result), axes, seconds(off))
-            busy = result.saved.state["usage"]["busy"]
+            busy = result.saved.state.usage.busy
             axes.set_title(
                 f"{title} look-ahead: {seconds(result):.0f} s, {busy:.0%} busy", loc="left"
             )

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mpiga.errors import Interrupted, MpigaError, RunFailed
-from mpiga.scoring.worker import Dismissal, work
-from mpiga.scoring.world import World
+from mpiga.execution.worker import Dismissal, work
+from mpiga.execution.world import World
 from mpiga.signals import SIGNALS
 from mpiga.usercode.code import loaded_afresh
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
-class Wishes(NamedTuple):
+class RunOptions(NamedTuple):
     fresh: bool
     keep_scores: bool
     time_limit: float | str | None
@@ -31,7 +31,7 @@ class Wishes(NamedTuple):
     samples: int = 0
 
 
-def take_part(world: World, source: Source, wishes: Wishes) -> Dismissal:
+def take_part(world: World, source: Source, run_options: RunOptions) -> Dismissal:
     """Every rank learns how the job ended."""
     if world.rank:
         try:
@@ -44,7 +44,7 @@ def take_part(world: World, source: Source, wishes: Wishes) -> Dismissal:
     end = Dismissal("", RunFailed("rank 0 met an unexpected error."))
     try:
         with loaded_afresh():
-            end = _lead(world, source, wishes)
+            end = _lead(world, source, run_options)
     finally:
         for rank in range(1, world.size):
             world.send(rank, end)
@@ -59,28 +59,34 @@ def _function_of(source: Any, population: str) -> Any:
     return own.get("function") or source["fitness"]["function"]
 
 
-def _lead(world: World, source: Source, wishes: Wishes) -> Dismissal:
+def _lead(world: World, source: Source, run_options: RunOptions) -> Dismissal:
     # Imported here, since only rank 0 needs them and every rank pays for an import.
     from mpiga.batch.submission import refuse_if_queued
-    from mpiga.engine.lead import lead
-    from mpiga.engine.opening import Flags
-    from mpiga.engine.progress import make_progress
-    from mpiga.engine.sweeping import lead_sweep
+    from mpiga.drivers.one_run import lead
+    from mpiga.drivers.opening import Flags
+    from mpiga.drivers.progress import make_progress
+    from mpiga.drivers.sweep import lead_sweep
     from mpiga.options import seconds
-    from mpiga.settings.file import read_given
+    from mpiga.settings.file import read_run_file
     from mpiga.settings.variants import sampling
     from mpiga.store.paths import RunPaths
 
-    progress = make_progress(wishes.progress)
+    progress = make_progress(run_options.progress)
     try:
-        limit = None if wishes.time_limit is None else seconds(wishes.time_limit, "--time-limit")
-        given = read_given(source)
-        if wishes.job == "landscape":
-            given = sampling(given, wishes.samples)
-        if wishes.job == "run":
-            refuse_if_queued(RunPaths(given.output))
-        flags = Flags(wishes.fresh, wishes.keep_scores, limit)
-        (lead_sweep if wishes.job == "sweep" else lead)(world, given, flags, progress, wishes.began)
+        limit = (
+            None
+            if run_options.time_limit is None
+            else seconds(run_options.time_limit, "--time-limit")
+        )
+        run_file = read_run_file(source)
+        if run_options.job == "landscape":
+            run_file = sampling(run_file, run_options.samples)
+        if run_options.job == "run":
+            refuse_if_queued(RunPaths(run_file.output))
+        flags = Flags(run_options.fresh, run_options.keep_scores, limit)
+        (lead_sweep if run_options.job == "sweep" else lead)(
+            world, run_file, flags, progress, run_options.began
+        )
     except Interrupted as error:
         return Dismissal(
             "", Interrupted(f"{error} All is saved: start the same command again to go on.")
@@ -89,7 +95,7 @@ def _lead(world: World, source: Source, wishes: Wishes) -> Dismissal:
         return Dismissal("", error)
     finally:
         progress.close()
-    return Dismissal(str(given.output), None)
+    return Dismissal(str(run_file.output), None)
 
 
 def run(
@@ -107,7 +113,7 @@ def run(
     with SIGNALS.caught():
         world = World()
         end = take_part(
-            world, settings, Wishes(fresh, keep_scores, time_limit, progress, time.time())
+            world, settings, RunOptions(fresh, keep_scores, time_limit, progress, time.time())
         )
     if end.error:
         if world.rank:

@@ -2,9 +2,7 @@
 
 import itertools
 import os
-import time
 from collections.abc import Iterable
-from typing import Any
 
 
 def shown(path: os.PathLike[str]) -> str:
@@ -25,12 +23,3 @@ def counted(count: int, noun: str) -> str:
 
 def first_few(names: Iterable[str]) -> str:
     return ", ".join(itertools.islice(names, 5))
-
-
-def slow_call(call: dict[str, Any], took: float | None = None) -> str:
-    length = f"has run for {duration(took)}" if took else "ran for over ten times that"
-    began = time.strftime("%H:%M:%S", time.localtime(call["start"]))
-    return (
-        f"Slow call: the median is {duration(call['median'])}, but design {call['key']}, "
-        f"begun at {began} on rank {call['rank']}, {length}."
-    )

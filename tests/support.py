@@ -22,6 +22,21 @@ ROOT = Path(__file__).parent.parent
 REALS = {"kind": "real", "length": 3, "low": -5, "high": 5}
 MUTATE = [{"mutation": {"kind": "gaussian", "rate": 1}}]
 WIDE = {"kind": "real", "length": 8, "low": -50, "high": 50}
+EXTRAS = {
+    "sharing": {"selection": "stochastic-universal", "scaling": "sigma", "sharing": 0.2},
+    "tags": {
+        "mating": "tags",
+        "operations": [{"crossover": "hot-spots", "mutation": "self-adaptive"}],
+    },
+    "brood": {"brood": 2, "elite_crossover": True, "mating": "distance"},
+    "local search": {"local_search": {"tries": 2, "rounds": 2}, "selection": "roulette"},
+    "scouting": {"operations": [{"crossover": "differential", "mutation": "scouting"}]},
+    "schedule": {
+        "operations": [
+            {"mutation": {"by": "generation", "points": [[0, "reset"], [3, "self-adaptive"]]}}
+        ]
+    },
+}
 
 # Logs each call that gets to its end. Its speed and its faults are set from outside, so that a
 # test can change them without editing the fitness.

@@ -22,7 +22,7 @@ from mpiga.operators.read import FAMILIES
 from mpiga.operators.translation import TRANSLATIONS
 from mpiga.options import declared
 from mpiga.settings.edges import EdgeTable
-from mpiga.settings.file import read_given
+from mpiga.settings.file import read_run_file
 from mpiga.settings.populations import IslandsTable, PopulationTable
 from mpiga.settings.read import RunTable
 from mpiga.settings.stop import Stop
@@ -107,7 +107,7 @@ def test_the_drawing_and_the_sweep(project):
     project.write("look.py", blocks("docs/analysis.md", "python")[0])
     project.command("report", "run.toml", "--draw", "look.py:draw")
     assert 'id="montage"' in (project.folder / "run.html").read_text()
-    assert len(read_sweep(read_given(project.run_file)).runs) == 5
+    assert len(read_sweep(read_run_file(project.run_file)).runs) == 5
 
 
 def test_the_own_operators(project):

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, outcome
 
 import mpiga
-from mpiga.settings.file import read_given
+from mpiga.settings.file import read_run_file
 
 # OpenMC is too large to install for the tests.
 EXAMPLES = sorted(path for path in ROOT.glob("examples/*/*.toml") if path.parent.name != "shield")
@@ -33,7 +33,7 @@ def test_an_example_is_the_same_when_stopped_and_resumed_on_ranks(
     monkeypatch.chdir(project.folder)
     for share in (0.2, 0.7):
         stop = {"evaluations": round(share * whole.evaluations)}
-        mpiga.run(read_given("run.toml").table | {"stop": stop}, progress=False)
+        mpiga.run(read_run_file("run.toml").table | {"stop": stop}, progress=False)
     project.command(ranks=3)
     assert project.outcome() == outcome(whole)
 
@@ -43,7 +43,7 @@ def test_the_cantilever_tapers_within_its_limit(project):
     result = project.run(fresh=True)
     heights = result.best.genome["height"]
     assert result.best.results["deflection"] <= 5 and heights[0] > heights[-1]
-    assert "SOLVER DIVERGED" in result.saved.state["causes"][0]["detail"]
+    assert "SOLVER DIVERGED" in result.saved.state.causes[0].detail
 
 
 def test_calculix_agrees_with_beam_theory(project):

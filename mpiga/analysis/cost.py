@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from mpiga.analysis.summary import section
-from mpiga.scoring.lookahead import WORTHWHILE
-from mpiga.scoring.runner import runs_in_rank
+from mpiga.execution.runner import runs_in_rank
+from mpiga.lookahead.planner import WORTHWHILE
 from mpiga.settings.read import Settings
 from mpiga.strategies.rehearsal import rehearse
 from mpiga.table import Array

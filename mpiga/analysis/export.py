@@ -6,16 +6,16 @@ from typing import IO, Any
 import msgspec
 
 from mpiga.settings.spreadsheet import cell
+from mpiga.store.export_table import ExportTable
 from mpiga.store.result import Result
-from mpiga.store.sheet import Sheet
 from mpiga.table import Array
 
 
 def write_csv(result: Result, file: IO[str], only: Array | None = None) -> None:
     """All designs, or `only` those with these ids."""
-    sheet, writer = Sheet(result), csv.writer(file, lineterminator="\n")
-    writer.writerow(map(cell, sheet.titles))
-    for columns in sheet.blocks(result.ids() if only is None else only):
+    export_table, writer = ExportTable(result), csv.writer(file, lineterminator="\n")
+    writer.writerow(map(cell, export_table.titles))
+    for columns in export_table.blocks(result.ids() if only is None else only):
         writer.writerows(zip(*map(_cells, columns), strict=True))
 
 

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from mpiga.errors import BadInput
-from mpiga.settings.file import read_given
+from mpiga.settings.file import read_run_file
 from mpiga.store.result import Result
 
 
 def head_of(path: str | os.PathLike[str]) -> Path:
     head = Path(path)
     if head.suffix.lower() == ".toml":
-        head = read_given(head).output
+        head = read_run_file(head).output
         if not head.exists():
             swept = head.with_suffix(".sweep")
             hint = f" Its sweep's runs are in {swept}: see mpiga sweep." * swept.is_dir()

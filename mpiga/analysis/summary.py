@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from mpiga.fitness.call_folders import FAILED
@@ -15,7 +16,8 @@ from mpiga.fitness.read_folders import KEPT
 from mpiga.genomes.expressions import Expression
 from mpiga.store.lock import read_status
 from mpiga.store.result import Design, Result
-from mpiga.words import counted, duration, shown, slow_call
+from mpiga.store.state import RunState, SlowCall
+from mpiga.words import counted, duration, shown
 
 _ENDINGS = {
     "generations": "the last generation is scored",
@@ -48,10 +50,10 @@ def as_json(result: Result, jobs: Jobs = None) -> str:
     rest = {
         "jobs": jobs,
         "populations": {name: _answer(own) for name, own in result.populations.items()},
-        "ended_by": state["ended_by"],
+        "ended_by": state.ended_by,
         "seed": result.settings["seed"],
-        "causes": state["causes"],
-        "usage": state["usage"] | {"elapsed": state["elapsed"]},
+        "causes": msgspec.to_builtins(state.causes),
+        "usage": msgspec.to_builtins(state.usage) | {"elapsed": state.elapsed},
     }
     whole = json.dumps(counts | _answer(result) | rest, default=str)
     return json.dumps(json.loads(whole, parse_constant=lambda _: None))  # JSON has no infinity
@@ -94,7 +96,7 @@ def as_text(result: Result, jobs: Jobs = None, failures: bool = True) -> str:
     state, status = result.saved.state, read_status(result.saved.paths)
     message = jobs["stopped"] if jobs and jobs["failed"] else status.get("message")
     ending = {
-        "finished": f"finished: {_ENDINGS.get(state['ended_by'])}",
+        "finished": f"finished: {_ENDINGS.get(state.ended_by or '')}",
         "running": "is running",
         "interrupted": "was interrupted: start the same command again to go on",
         "failed": f"failed: {message or 'see the log of its job'}",
@@ -213,36 +215,35 @@ def _folder(result: Result, design: int, prefix: str) -> list[str]:
 
 
 def _skipped(result: Result) -> list[str]:
-    if not (skipped := result.saved.state["skipped"]):
+    if not (skipped := result.saved.state.skipped):
         return []
     slots = result.saved.rows("members")
     return [f"pre-calculation left {skipped:,} of {slots:,} slots unscored ({skipped / slots:.1%})"]
 
 
-def _usage(state: dict[str, Any], status: dict[str, Any]) -> list[str]:
-    usage, lines = state["usage"], []
-    if usage["busy"] is not None:
-        ranks = " then ".join(
-            dict.fromkeys(str(job["ranks"]) for job in usage["jobs"] if job["end"])
-        )
+def _usage(state: RunState, status: dict[str, Any]) -> list[str]:
+    usage, lines = state.usage, []
+    if usage.busy is not None:
+        ranks = " then ".join(dict.fromkeys(str(job.ranks) for job in usage.jobs if job.end))
         lines.append(
-            f"{ranks} scoring, busy {usage['busy']:.0%} of the time; "
-            f"{counted(usage['calls'], 'call')} in {duration(state['elapsed'])}"
+            f"{ranks} scoring, busy {usage.busy:.0%} of the time; "
+            f"{counted(usage.calls, 'call')} in {duration(state.elapsed)}"
         )
-    if (later := status.get("calls", 0) - usage["calls"]) > 0:
+    if (later := status.get("calls", 0) - usage.calls) > 0:
         lines.append(f"{counted(later, 'call')} since the last checkpoint, safe in the journal")
-    if usage["guesses_used"] or usage["guesses_wasted"]:
-        used = counted(usage["guesses_used"], "guess")
-        lines.append(f"look-ahead: {used} used, {usage['guesses_wasted']:,} wasted")
-    return lines + [slow_call(call) for call in status.get("slow", usage["slow"])[-3:]]
+    if usage.guesses_used or usage.guesses_wasted:
+        used = counted(usage.guesses_used, "guess")
+        lines.append(f"look-ahead: {used} used, {usage.guesses_wasted:,} wasted")
+    slow = msgspec.convert(status["slow"], list[SlowCall]) if "slow" in status else usage.slow
+    return lines + [call.in_words() for call in slow[-3:]]
 
 
 def _failures(result: Result) -> list[str]:
-    causes, lines = result.saved.state["causes"], []
+    causes, lines = result.saved.state.causes, []
     for group in causes[:_SHOWN_CAUSES]:
-        lines.append(f"{group['count']:,} × {group['cause']}")
-        first = [*group["detail"].splitlines()[-6:], *_folder(result, group["id"], FAILED)]
+        lines.append(f"{group.count:,} × {group.cause}")
+        first = [*group.detail.splitlines()[-6:], *_folder(result, group.id, FAILED)]
         lines += [f"    {line}" for line in first]
     if rest := causes[_SHOWN_CAUSES:]:
-        lines.append(f"{sum(group['count'] for group in rest):,} × other causes: see mpiga export")
+        lines.append(f"{sum(group.count for group in rest):,} × other causes: see mpiga export")
     return lines

@@ -6,10 +6,10 @@ A job's turn says whether it is still due, so one that runs twice, or late, does
 from mpiga.batch import work
 from mpiga.batch.desk import Desk, Unscored, at_the_desk
 from mpiga.batch.submission import Submission
+from mpiga.drivers.opening import Flags
 from mpiga.engine.evolution import Evolution
-from mpiga.engine.opening import Flags
 from mpiga.errors import Interrupted, RunFailed
-from mpiga.settings.file import Given
+from mpiga.settings.file import RunFile
 from mpiga.words import counted
 
 
@@ -17,7 +17,7 @@ class Overtaken(Exception):
     """The job has nothing left to do."""
 
 
-def advance(given: Given, submission: Submission, kind: str, turn: int) -> bool:
+def advance(run_file: RunFile, submission: Submission, kind: str, turn: int) -> bool:
     """Run the search as far as the scores go. True if it has met its limits."""
 
     def check() -> None:
@@ -27,7 +27,7 @@ def advance(given: Given, submission: Submission, kind: str, turn: int) -> bool:
     due = submission.turn < turn if kind == "build" else submission.turn == turn
     if kind != "finish" and (submission.met or not due):
         raise Overtaken
-    with at_the_desk(given, Flags(beside_others=True), check) as evolution:
+    with at_the_desk(run_file, Flags(beside_others=True), check) as evolution:
         record, desk = evolution.record, evolution.dispatcher
         assert isinstance(desk, Desk)
         generation, earlier = len(record.history), submission.paths.score_journals()

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from mpiga.drivers.job import evolving
+from mpiga.drivers.opening import Flags, open_run
+from mpiga.drivers.progress import Notes
 from mpiga.engine.evolution import Evolution
-from mpiga.engine.job import evolving
-from mpiga.engine.opening import Flags, open_run
-from mpiga.engine.progress import Notes
-from mpiga.fitness.calls import Failure, Job
-from mpiga.scoring.dispatch import Dispatcher, Guesser, Waiting
-from mpiga.scoring.ledger import STOPPED
-from mpiga.scoring.report import Report
-from mpiga.scoring.task import Task
-from mpiga.settings.file import Given
+from mpiga.engine.ledger import STOPPED
+from mpiga.execution.assignment import Assignment
+from mpiga.execution.dispatch import Dispatcher, Guesser, Waiting
+from mpiga.execution.report import Report
+from mpiga.fitness.calls import Failure, Task
+from mpiga.settings.file import RunFile
 from mpiga.store.lock import Lock
 from mpiga.store.paths import RunPaths
 from mpiga.table import row_bytes
@@ -26,7 +26,7 @@ LOST = Failure("no score job finished it in time")
 class Unscored(Exception):
     """The search can go no further without these."""
 
-    def __init__(self, jobs: list[Job]) -> None:
+    def __init__(self, jobs: list[Task]) -> None:
         self.jobs = jobs
 
 
@@ -39,7 +39,7 @@ class _NoRanks:
     def now(self) -> float:
         return time.time()
 
-    def send(self, rank: int, job: Job) -> None:
+    def send(self, rank: int, job: Task) -> None:
         raise AssertionError("the desk hands out no work")
 
     def cancel(self, rank: int) -> None:
@@ -80,7 +80,7 @@ class Desk(Dispatcher):
             if failures.pending and not failures.proven:
                 raise failures.nothing_works()
 
-    def _give_up(self, task: Task, failure: Failure) -> None:
+    def _give_up(self, task: Assignment, failure: Failure) -> None:
         """A design goes by a call, so one that never had any gets one of no length."""
         entry = int(task.entries[0])
         if (call := self.failed_before.get(entry)) is None:
@@ -96,9 +96,9 @@ class Desk(Dispatcher):
 
 
 @contextlib.contextmanager
-def at_the_desk(given: Given, flags: Flags, check: Callable[[], None]) -> Iterator[Evolution]:
+def at_the_desk(run_file: RunFile, flags: Flags, check: Callable[[], None]) -> Iterator[Evolution]:
     """Hold the run. `check` may raise once it is locked, before anything is changed."""
-    with Lock(RunPaths(given.output)) as lock:
+    with Lock(RunPaths(run_file.output)) as lock:
         check()
-        with evolving(open_run(given, flags), lock, _NoRanks(), Notes(), Desk) as evolution:
+        with evolving(open_run(run_file, flags), lock, _NoRanks(), Notes(), Desk) as evolution:
             yield evolution

@@ -17,22 +17,22 @@ class Job(NamedTuple):
     turn: int  # the round of jobs that it belongs to
     after: list[int]  # places in the plan
     first: int = 0  # the first share of the designs that it scores, or a join's number
-    tasks: int = 1  # above 1, it is an array
+    array_size: int = 1  # above 1, it is an array
 
     def name(self, token: str) -> str:
         """A submission knows its jobs by the token at their end."""
         return f"{self.kind}-{self.turn}{f'.{self.first}' * bool(self.first)}-{token}"
 
 
-class Plan(NamedTuple):
+class JobPlan(NamedTuple):
     jobs: list[Job]
     shares: int = 0  # of a generation's designs
 
 
-def plan(batch: Batch, settings: Settings, done: int) -> Plan:
+def plan(batch: Batch, settings: Settings, done: int) -> JobPlan:
     """For what is left after so many generations."""
     if not batch.designs_per_job:
-        return Plan([Job("mpi", turn, [turn - 1] if turn else []) for turn in range(batch.jobs)])
+        return JobPlan([Job("mpi", turn, [turn - 1] if turn else []) for turn in range(batch.jobs)])
     last = min(settings.stop.generations or math.inf, settings.graph.ends)
     if math.isinf(last):
         raise _use_ranks("all jobs are submitted in advance, so it needs stop.generations")
@@ -60,7 +60,7 @@ def plan(batch: Batch, settings: Settings, done: int) -> Plan:
             waiting = [*waiting[most:], add(Job("join", turn, waiting[:most], len(jobs) - build))]
         before = [add(Job("collect", turn, waiting)), waiting[-1]]
     add(Job("finish", int(last), before))
-    return Plan(jobs, shares)
+    return JobPlan(jobs, shares)
 
 
 def _most_designs(settings: Settings) -> int:

@@ -10,33 +10,35 @@ import numpy as np
 
 from mpiga.batch import work
 from mpiga.batch.submission import Submission
-from mpiga.engine.lead import loaded
-from mpiga.engine.opening import Flags, open_run
+from mpiga.drivers.one_run import loaded
+from mpiga.drivers.opening import Flags, open_run
+from mpiga.engine.ledger import Ledger
 from mpiga.errors import MpigaError, cannot_write
-from mpiga.fitness.calls import Fitness, Job
-from mpiga.scoring.dispatch import Dispatcher
-from mpiga.scoring.failures import NothingWorks
-from mpiga.scoring.ledger import Ledger
-from mpiga.scoring.task import Task
-from mpiga.scoring.vetting import Vetting
-from mpiga.scoring.world import World
-from mpiga.settings.file import Given
+from mpiga.execution.assignment import Assignment
+from mpiga.execution.dispatch import Dispatcher
+from mpiga.execution.failures import NothingWorks
+from mpiga.execution.vetting import Vetting
+from mpiga.execution.world import World
+from mpiga.fitness.calls import Fitness, Task
+from mpiga.settings.file import RunFile
 from mpiga.signals import SIGNALS
 from mpiga.store.journal import Journal
 from mpiga.table import Table, row_bytes
 from mpiga.words import counted
 
 
-def score(given: Given, submission: Submission, turn: int, share: int, backwards: bool) -> None:
+def score(
+    run_file: RunFile, submission: Submission, turn: int, share: int, backwards: bool
+) -> None:
     """A follow-up job goes `backwards`, so that a design which never ends holds up no other."""
     if submission.turn != turn:
         return
     paths, (jobs, proven) = submission.paths, work.read(submission.paths, turn)
-    settings, saved = open_run(given, Flags(beside_others=True))
-    if not saved or saved.state["generations"] != submission.generation:
+    settings, saved = open_run(run_file, Flags(beside_others=True))
+    if not saved or saved.state.generations != submission.generation:
         return
     name = f"{submission.token}-{turn}-{share}"
-    earlier = paths.score_journals(saved.state["id"], submission.generation, name)
+    earlier = paths.score_journals(saved.state.id, submission.generation, name)
     ledger, settled = Ledger([own.goal for own in settings.fitnesses]), work.verdicts(earlier)
     for calls in work.calls([work.path(paths, turn), *earlier]):
         ledger.record(calls)
@@ -44,15 +46,17 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
     for job in _share(jobs, submission, share):
         entries = ledger.entries(keys := row_bytes(job.keys))
         rows = np.flatnonzero((ledger.call[entries] < 0) & [key not in settled for key in keys])
-        tasks += [Task(entries, job).part(rows[::-1] if backwards else rows)] * bool(len(rows))
+        tasks += [Assignment(entries, job).part(rows[::-1] if backwards else rows)] * bool(
+            len(rows)
+        )
     if not tasks:
         return
     if backwards and len(proven) < len(settings.fitnesses):
-        others = paths.score_journals(saved.state["id"], submission.generation)
+        others = paths.score_journals(saved.state.id, submission.generation)
         proven += _scored(jobs, others, ledger, settings.fitnesses)
     print(f"Scoring {counted(sum(len(task.entries) for task in tasks), 'design')}.", flush=True)
     path = paths.score_journal(
-        saved.state["id"], submission.generation, f"{name}-{secrets.token_hex(4)}"
+        saved.state.id, submission.generation, f"{name}-{secrets.token_hex(4)}"
     )
     try:
         journal = Journal(path)
@@ -69,9 +73,10 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
 
     with (
         contextlib.closing(journal),
-        loaded(World(), settings.fitnesses, settings.policy, given) as pool,
+        loaded(
+            World(), settings.fitnesses, settings.policy, run_file, submission.shares > 1
+        ) as pool,
     ):
-        pool.clashes.others_unseen = submission.shares > 1
         vetting = Vetting(settings.library.watch, ledger, settings.fitnesses, save_notes)
         dispatcher = Dispatcher(pool, ledger, settings.policy, vetting, note, SIGNALS.check)
         for job in proven:
@@ -97,8 +102,8 @@ def score(given: Given, submission: Submission, turn: int, share: int, backwards
 
 
 def _scored(
-    jobs: list[Job], journals: list[Path], ledger: Ledger, fitnesses: list[Fitness]
-) -> list[Job]:
+    jobs: list[Task], journals: list[Path], ledger: Ledger, fitnesses: list[Fitness]
+) -> list[Task]:
     """For each fitness, a design that some job of this generation has scored."""
     for calls in work.calls(journals):
         ledger.record(calls)
@@ -109,7 +114,7 @@ def _scored(
     return found
 
 
-def _share(jobs: list[Job], submission: Submission, share: int) -> list[Job]:
+def _share(jobs: list[Task], submission: Submission, share: int) -> list[Task]:
     starts = [0, *itertools.accumulate(len(job.keys) for job in jobs)]
     count = max(submission.share, math.ceil(starts[-1] / submission.shares))
     parts = [

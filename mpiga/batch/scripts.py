@@ -28,7 +28,7 @@ def script(job: Job, batch: Batch, run_file: Path, cores: int, token: str) -> st
         seconds,
         batch.ranks or 1,
         cores if scores else 1,
-        job.tasks,
+        job.array_size,
         warning,
         batch.account,
         queue,
@@ -63,7 +63,7 @@ def script(job: Job, batch: Batch, run_file: Path, cores: int, token: str) -> st
     elif job.kind == "finish":
         lines += [f"{task('finish')} || exit", "set -e", *listed(batch.after)]
     else:
-        share = f"$(({job.first} + {scheduler.index}))" if job.tasks > 1 else job.first
+        share = f"$(({job.first} + {scheduler.index}))" if job.array_size > 1 else job.first
         lines.append(f"exec {task(job.kind, share)}")
     return "\n".join([*lines, ""])
 

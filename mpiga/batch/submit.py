@@ -7,14 +7,14 @@ from collections import Counter
 from pathlib import Path
 
 from mpiga.batch.desk import at_the_desk
-from mpiga.batch.plan import Job, Plan, plan
+from mpiga.batch.plan import Job, JobPlan, plan
 from mpiga.batch.schedulers import SCHEDULERS
 from mpiga.batch.scripts import script
 from mpiga.batch.settings import Batch, read_batch
 from mpiga.batch.submission import CANCELLED, Submission, refuse_if_queued
-from mpiga.engine.opening import Flags, open_run
+from mpiga.drivers.opening import Flags, open_run
 from mpiga.errors import BadInput, MpigaError, RunFailed, cannot_write
-from mpiga.settings.file import read_given
+from mpiga.settings.file import read_run_file
 from mpiga.signals import SIGNALS
 from mpiga.store.paths import RunPaths
 from mpiga.words import counted, duration, shown
@@ -22,12 +22,12 @@ from mpiga.words import counted, duration, shown
 
 def submit(file: str, flags: Flags, dry_run: bool) -> bool:
     """False if the run is finished already."""
-    given, token = read_given(file), secrets.token_hex(3)
+    given, token = read_run_file(file), secrets.token_hex(3)
     paths, run_file = RunPaths(given.output), given.folder / Path(file).name
     opening = open_run(given, flags)
     try:
         batch = read_batch(given.table.get("batch"))
-        done = opening.saved.state["generations"] if opening.saved else 0
+        done = opening.saved.state.generations if opening.saved else 0
         planned = plan(batch, opening.settings, done)
     except BadInput as error:
         raise given.refusal(error) from None
@@ -95,27 +95,29 @@ def _withdrawn(submission: Submission, reason: object) -> RunFailed:
     )
 
 
-def _described(planned: Plan, batch: Batch) -> str:
+def _described(planned: JobPlan, batch: Batch) -> str:
     if batch.ranks:
         each = f"{counted(batch.ranks, 'rank')} for {duration(batch.seconds('mpi'))}"
         return f"{counted(batch.jobs, 'job')} of {each}, one after the other, as far as needed."
     kinds = Counter[str]()
     for job in planned.jobs:
-        kinds[job.kind] += job.tasks
+        kinds[job.kind] += job.array_size
     each = ", ".join(
         f"{count:,} {kind} ({duration(batch.seconds(kind))})" for kind, count in kinds.items()
     )
     return f"{counted(kinds.total(), 'job')} for {counted(kinds['build'], 'generation')}: {each}."
 
 
-def _listing(planned: Plan, scripts: list[str], token: str) -> list[str]:
+def _listing(planned: JobPlan, scripts: list[str], token: str) -> list[str]:
     """Every job with those that it waits for, and the first script of each kind."""
     names = [job.name(token).removesuffix(f"-{token}") for job in planned.jobs]
     lines, examples = [], dict[str, str]()
     for job, name, text in zip(planned.jobs, names, scripts, strict=True):
         after = ", ".join(names[place] for place in job.after)
         lines.append(
-            f"  {name}" + f" × {job.tasks}" * (job.tasks > 1) + f", after {after}" * bool(after)
+            f"  {name}"
+            + f" × {job.array_size}" * (job.array_size > 1)
+            + f", after {after}" * bool(after)
         )
         examples.setdefault(job.kind, f"\n# ---- {name}\n{text}".rstrip())
     return [*lines, *examples.values()]

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from mpiga.engine.ledger import SCORED, STOPPED, Ledger
 from mpiga.errors import RunFailed, cannot_write
-from mpiga.fitness.calls import Failure, Job
-from mpiga.scoring.ledger import SCORED, STOPPED, Ledger
+from mpiga.fitness.calls import Failure, Task
 from mpiga.store.journal import Journal, records, replay
 from mpiga.store.paths import RunPaths
 from mpiga.table import Array, Table, nested, row_bytes, under
 
 
-def write(paths: RunPaths, turn: int, jobs: list[Job], proven: list[Job], ledger: Ledger) -> None:
+def write(paths: RunPaths, turn: int, jobs: list[Task], proven: list[Task], ledger: Ledger) -> None:
     """`proven` designs have worked before. With their results, they test the fitness."""
     try:
         for old in paths.jobs.glob("work-*"):
@@ -36,15 +36,15 @@ def write(paths: RunPaths, turn: int, jobs: list[Job], proven: list[Job], ledger
     journal.close()
 
 
-def read(paths: RunPaths, turn: int) -> tuple[list[Job], list[Job]]:
-    found: tuple[list[Job], list[Job]] = [], []
+def read(paths: RunPaths, turn: int) -> tuple[list[Task], list[Task]]:
+    found: tuple[list[Task], list[Task]] = [], []
     for table in replay(path(paths, turn)):
         if not table:
             raise RunFailed(f"{path(paths, turn)} is damaged. Submit the run again.")
         if "facts" in table:
             fitness, proven = table["facts"].tolist()
             context = under("context", table)
-            found[proven].append(Job(fitness, table["keys"], table["genomes"], context))
+            found[proven].append(Task(fitness, table["keys"], table["genomes"], context))
     return found
 
 

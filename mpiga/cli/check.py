@@ -9,12 +9,12 @@ from mpiga.analysis.summary import section
 from mpiga.batch.plan import plan
 from mpiga.batch.settings import read_batch
 from mpiga.cli.trial import Trial, Tried
-from mpiga.engine.opening import Flags, Opening, open_run
+from mpiga.drivers.opening import Flags, Opening, open_run
 from mpiga.errors import BadInput, Edited, RunFailed
+from mpiga.execution.vetting import alike
 from mpiga.fitness.builtin import Builtin
-from mpiga.fitness.calls import Job
-from mpiga.scoring.vetting import alike
-from mpiga.settings.file import Given, read_given
+from mpiga.fitness.calls import Task
+from mpiga.settings.file import RunFile, read_run_file
 from mpiga.store.paths import RunPaths
 from mpiga.strategies.rehearsal import alone
 from mpiga.strategies.search import Search
@@ -28,12 +28,12 @@ MOST_DESIGNS, MOST_FAILURES = 5, 3  # for each fitness
 
 @loaded_afresh()
 def check_run(file: str, ranks: int) -> None:
-    given = read_given(file)
-    (settings, saved), advice = _open(given)
-    folder, seconds = RunPaths(given.output).folder.with_suffix(".check"), []
+    run_file = read_run_file(file)
+    (settings, saved), advice = _open(run_file)
+    folder, seconds = RunPaths(run_file.output).folder.with_suffix(".check"), []
     try:
-        if "batch" in given.table:
-            plan(read_batch(given.table["batch"]), settings, 0)
+        if "batch" in run_file.table:
+            plan(read_batch(run_file.table["batch"]), settings, 0)
         print(f"{file} is valid.", *advice, sep="\n")
         for fitness, search in zip(settings.fitnesses, settings.graph.searches, strict=True):
             whose = f" of the population {fitness.owner}" * bool(settings.fitnesses[1:])
@@ -41,21 +41,21 @@ def check_run(file: str, ranks: int) -> None:
             with contextlib.closing(Trial(fitness, settings.policy.cores, folder)) as trial:
                 seconds.append(_examine(trial, search, ranks))
     except BadInput as error:
-        raise given.refusal(error) from None
-    done = (saved.state["generations"], saved.rows("designs")) if saved else (0, 0)
+        raise run_file.refusal(error) from None
+    done = (saved.state.generations, saved.rows("designs")) if saved else (0, 0)
     print(f"On {counted(ranks, 'rank')}, if every call takes that long:")
     print(*estimate(settings, ranks, seconds, *done), sep="\n")
 
 
-def _open(given: Given) -> tuple[Opening, list[str]]:
+def _open(run_file: RunFile) -> tuple[Opening, list[str]]:
     """The run as it would start, and what the user must know about an earlier one."""
     try:
-        opening = open_run(given, Flags())
+        opening = open_run(run_file, Flags())
     except Edited as edit:
         flags = Flags(fresh=not edit.scores_only, keep_scores=edit.scores_only)
         flag = "--keep-scores or --fresh" if edit.scores_only else "--fresh"
-        return open_run(given, flags), [f"It will need {flag}. {edit}"]
-    changed = first_few(opening.settings.library.watch.doubts)
+        return open_run(run_file, flags), [f"It will need {flag}. {edit}"]
+    changed = first_few(opening.settings.library.watch.unexplained)
     advice = f"{changed} may have changed, so the next start will score a saved design again."
     return opening, [advice] if changed else []
 
@@ -63,8 +63,8 @@ def _open(given: Given) -> tuple[Opening, list[str]]:
 def _examine(trial: Trial, search: Search, ranks: int) -> float:
     """Raise if the fitness cannot guide a search. Give the seconds that a call takes."""
     tried: list[Tried] = []
-    for job in _designs(search):
-        tried.append(trial.score(job, "the first design" if not tried else "another design"))
+    for task in _designs(search):
+        tried.append(trial.score(task, "the first design" if not tried else "another design"))
         scored = [own for own in tried if np.isfinite(own.values).all()]
         if sum(bool(own.failure) for own in tried) >= MOST_FAILURES:
             break
@@ -78,11 +78,11 @@ def _examine(trial: Trial, search: Search, ranks: int) -> float:
         _check_designs_differ(scored, search)
     _check_scratch(tried, ranks)
     if scored and not search.sampling.noisy:
-        _check_repeats(scored[0], trial.score(scored[0].job, "a scored design again"), search)
+        _check_repeats(scored[0], trial.score(scored[0].task, "a scored design again"), search)
     return float(np.mean([own.seconds for own in scored or tried]))
 
 
-def _designs(search: Search) -> list[Job]:
+def _designs(search: Search) -> list[Task]:
     """The run's first design, and then random others, in that one's context."""
     (request,) = alone(search).ask()
     breeder = search.strategy.breeder
@@ -90,7 +90,7 @@ def _designs(search: Search) -> list[Job]:
     genomes = np.concatenate((request.designs["genome"][:1], search.genome.pack(random)))
     designs = take(request.designs, np.zeros(len(genomes), int)) | {"genome": genomes}
     keys = search.keys(designs)
-    all_of_them = search.job(byte_rows(keys), designs)._replace(fitness=0)
+    all_of_them = search.task(byte_rows(keys), designs)._replace(fitness=0)
     rows = [keys.index(key) for key in dict.fromkeys(keys)][:MOST_DESIGNS]
     return [all_of_them.part(slice(row, row + 1)) for row in rows]
 

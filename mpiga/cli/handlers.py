@@ -29,14 +29,14 @@ def _on_all_ranks(
     from mpiga.signals import SIGNALS
 
     with SIGNALS.caught():
-        from mpiga.entry import Wishes, take_part
-        from mpiga.scoring.world import World
+        from mpiga.entry import RunOptions, take_part
+        from mpiga.execution.world import World
 
         world = World()
-        wishes = Wishes(
+        run_options = RunOptions(
             given.fresh, given.keep_scores, given.time_limit, not given.json, began, job, samples
         )
-        end = take_part(world, given.run, wishes)
+        end = take_part(world, given.run, run_options)
     if world.rank:
         return 0
     status = tell(end.error) if end.error else 0
@@ -56,10 +56,10 @@ def run(given: argparse.Namespace) -> int:
 def sweep(given: argparse.Namespace) -> int:
     def then(output: str) -> None:
         from mpiga.analysis.comparison import as_text, compare
-        from mpiga.settings.file import read_given
+        from mpiga.settings.file import read_run_file
         from mpiga.settings.variants import read_sweep
 
-        comparison = compare(read_sweep(read_given(given.run)))
+        comparison = compare(read_sweep(read_run_file(given.run)))
         print(json.dumps(comparison) if given.json else as_text(comparison))
 
     return _on_all_ranks(given, then, "sweep")
@@ -130,7 +130,7 @@ def check(given: argparse.Namespace) -> None:
 
 def submit(given: argparse.Namespace) -> None:
     from mpiga.batch.submit import submit
-    from mpiga.engine.opening import Flags
+    from mpiga.drivers.opening import Flags
 
     if not submit(given.run, Flags(given.fresh, given.keep_scores), given.dry_run):
         show(argparse.Namespace(run=given.run, json=False))
@@ -145,7 +145,7 @@ def cancel(given: argparse.Namespace) -> None:
 
 
 def job(given: argparse.Namespace) -> int:
-    from mpiga.batch.tasks import perform
+    from mpiga.batch.steps import perform
 
     goes_on = perform(given.run, given.scheduler, given.token, given.kind, given.turn, given.number)
     if goes_on and given.kind == "finish":

@@ -11,7 +11,7 @@ from mpiga.analysis.loading import load
 from mpiga.analysis.report import plots
 from mpiga.cli.output import writing
 from mpiga.errors import BadInput
-from mpiga.settings.file import read_given
+from mpiga.settings.file import read_run_file
 from mpiga.settings.read import read_settings
 from mpiga.settings.variants import check_has_landscape
 from mpiga.words import shown
@@ -23,7 +23,7 @@ def free_samples(run: str) -> int:
     """Of a built-in problem. A user's fitness is called only when they ask for it."""
     if not run.lower().endswith(".toml"):
         return 0
-    given = read_given(run)
+    given = read_run_file(run)
     settings = read_settings(given)
     if "builtin" in settings.resolved["fitness"]:
         return min(FREE_SAMPLES, 10**7 // settings.graph.final.genome.length + 3)
@@ -36,7 +36,7 @@ def free_samples(run: str) -> int:
 
 def print_landscape(given: argparse.Namespace) -> None:
     if given.run.lower().endswith(".toml"):
-        file = read_given(given.run)
+        file = read_run_file(given.run)
         head, resolved = file.output, read_settings(file).resolved
         runs = [load(path) for path in (head.with_suffix(".sample.h5"), head) if path.exists()]
         if not (runs := [run for run in runs if _problem(run.settings) == _problem(resolved)]):

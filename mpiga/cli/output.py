@@ -18,7 +18,7 @@ def writing(path: Path, result: Result, binary: bool = False) -> Iterator[IO[Any
     watched = result.saved.watched().get("files", {})
     read = [name for name, note in watched.items() if note["role"] in ("code", "data")]
     inputs = [
-        name for name in (*starts, *read, *result.saved.state["digests"]) if isinstance(name, str)
+        name for name in (*starts, *read, *result.saved.state.digests) if isinstance(name, str)
     ]
     own = [result.path, *(result.path.parent / name for name in inputs)]
     if path.suffix.lower() in (".h5", ".toml", ".py") or path.resolve() in map(Path.resolve, own):

@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 from mpiga.analysis.summary import gene_lines, result_text, section
 from mpiga.disk import remove_tree
+from mpiga.execution.placement import locate_rank, share_out
+from mpiga.execution.report import Report
+from mpiga.execution.runner import make_runner
 from mpiga.fitness.answers import not_saved
 from mpiga.fitness.call_folders import FAILED
-from mpiga.fitness.calls import Fitness, Job
+from mpiga.fitness.calls import Fitness, Task
 from mpiga.fitness.command import Command
-from mpiga.scoring.placement import own_seat, share_out
-from mpiga.scoring.report import Report
-from mpiga.scoring.runner import make_runner
 from mpiga.signals import SIGNALS
 from mpiga.table import Array, under
 from mpiga.words import duration, shown
 
 
 class Tried(NamedTuple):
-    job: Job
+    task: Task
     values: Array  # that the goal needs
     failure: str  # its cause, if the call failed
     seconds: float
@@ -38,20 +38,20 @@ class Trial:
             scratch = f"{self._folder if in_the_run else folders.scratch}/busy"
             folders = dataclasses.replace(folders, keep="all", kept=self._folder, scratch=scratch)
         self.fitness = dataclasses.replace(fitness, folders=folders)
-        place = share_out([own_seat(launched=False)], cores)[0]
+        place = share_out([locate_rank(launched=False)], cores)[0]
         self._runner, self._loaded = make_runner(0, [self.fitness], place), False
 
     def close(self) -> None:
         self._runner.close()
 
-    def score(self, job: Job, title: str) -> Tried:
+    def score(self, task: Task, title: str) -> Tried:
         self._calls += 1
         genome, goal = self.fitness.genome, self.fitness.goal
-        design = genome.designs(genome.unpack(job.genomes))[0]
+        design = genome.designs(genome.unpack(task.genomes))[0]
         print(f"Call {self._calls}, of {title}:")
         print(*section("Design", gene_lines(design)), sep="\n", flush=True)
-        report = self._call(job)
-        folder, failure = self._keep_folder(job), report.failures.get(0)
+        report = self._call(task)
+        folder, failure = self._keep_folder(task), report.failures.get(0)
         lines = section("Files", [shown(folder)] if folder else [])
         if failure:
             lines += section("Failed", [failure.cause, *failure.detail.splitlines()])
@@ -61,14 +61,14 @@ class Trial:
         print(*lines, *section("Time", [duration(seconds)]), sep="\n", flush=True)
         values = goal.values(under("results", report.calls), 1)[0]
         scratch = {file.path for file in report.scratch if not file.content}
-        return Tried(job, values, failure.cause if failure else "", seconds, scratch)
+        return Tried(task, values, failure.cause if failure else "", seconds, scratch)
 
-    def _call(self, job: Job) -> Report:
+    def _call(self, task: Task) -> Report:
         with SIGNALS.caught():
             if not self._loaded:
                 self._runner.load()
                 self._loaded = True
-            self._runner.start(job)
+            self._runner.start(task)
             while not (report := self._runner.poll(0.1)):
                 if SIGNALS.received:
                     self._runner.cancel()
@@ -77,8 +77,8 @@ class Trial:
             raise report.error
         return report
 
-    def _keep_folder(self, job: Job) -> Path | None:
-        key, name = job.keys.tobytes().hex(), "call" + f"-{self._calls}" * (self._calls > 1)
+    def _keep_folder(self, task: Task) -> Path | None:
+        key, name = task.keys.tobytes().hex(), "call" + f"-{self._calls}" * (self._calls > 1)
         for made in (self._folder / key, self._folder / (FAILED + key)):
             if made.exists():
                 return made.rename(self._folder / name)

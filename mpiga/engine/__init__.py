@@ -1,1 +1,1 @@
-"""The run loop, and the job around it."""
+"""A run: all that decides its result."""

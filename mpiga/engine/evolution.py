@@ -3,27 +3,28 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from mpiga.engine import folders, stopping
-from mpiga.engine.progress import Progress, Snapshot
+from mpiga.drivers import folders
+from mpiga.drivers.progress import Progress, Snapshot
+from mpiga.engine import stopping
+from mpiga.engine.ledger import Ledger
 from mpiga.engine.record import Record
 from mpiga.errors import Interrupted, RunFailed
+from mpiga.execution.assignment import Assignment
+from mpiga.execution.dispatch import Dispatcher, Waiting
+from mpiga.execution.pool import Pool
+from mpiga.execution.vetting import Vetting
 from mpiga.fitness.answers import not_saved
-from mpiga.scoring.dispatch import Dispatcher, Waiting
-from mpiga.scoring.forecast import Forecaster
-from mpiga.scoring.ledger import Ledger
-from mpiga.scoring.lookahead import LookAhead
-from mpiga.scoring.pool import Pool
-from mpiga.scoring.task import Task
-from mpiga.scoring.vetting import Vetting
+from mpiga.lookahead.forecast import Forecaster
+from mpiga.lookahead.planner import LookAhead
 from mpiga.signals import SIGNALS
+from mpiga.store.state import SlowCall
 from mpiga.strategies.search import Request
 from mpiga.strategies.step import Step
 from mpiga.table import Array, Table, byte_rows, take
-from mpiga.words import counted, first_few, slow_call
+from mpiga.words import counted, first_few
 
 SAVE_EVERY = 1.0  # seconds, at the most; the journal holds what comes between
 SAVE_CALLS_EVERY = 60.0  # so that `show` is up to date within a long generation
@@ -44,7 +45,7 @@ class Evolution:
         pool: Pool,
         progress: Progress,
         spent: float,
-        pulse: Callable[[float, list[dict[str, Any]]], None],
+        pulse: Callable[[float, list[SlowCall]], None],
         dispatcher: type[Dispatcher] = Dispatcher,
     ) -> None:
         self.record, self.pool, self.progress, self.pulse = record, pool, progress, pulse
@@ -86,8 +87,8 @@ class Evolution:
         """Evolve until a limit is met, and name it."""
         record = self.record
         try:
-            if self.watch.doubts:
-                changed = first_few(self.watch.doubts)
+            if self.watch.unexplained:
+                changed = first_few(self.watch.unexplained)
                 self.progress.say(f"{changed} may have changed: scoring a saved design again.")
                 # Otherwise a fitness may have scores that only the open generation brings up.
                 if len(record.proven) == len(record.settings.fitnesses):
@@ -250,9 +251,9 @@ class Evolution:
             if task.wanted and task.number not in self._named:
                 self._named.add(task.number)
                 key = task.job.keys[0].tobytes().hex()
-                call = {"rank": rank, "key": key, "median": pace.median, "start": task.sent}
+                call = SlowCall(rank, key, pace.median, task.sent)
                 self.record.usage.slow = [*self.record.usage.slow[-19:], call]
-                self.progress.say(slow_call(call, took))
+                self.progress.say(call.in_words(took))
 
     def _tell_news(self) -> None:
         news = list(self.vetting.findings)
@@ -284,7 +285,7 @@ class Evolution:
 
 def _new_designs(
     requests: list[Request], entries: list[Array], ledger: Ledger, limit: int | None
-) -> tuple[list[tuple[Task, Table]], bool]:
+) -> tuple[list[tuple[Assignment, Table]], bool]:
     """Those that the search has never used, as far as the limit goes, and whether that is all."""
     wanted, whole, left = [], True, limit and limit - ledger.evaluations
     for (search, keys, designs), own in zip(requests, entries, strict=True):
@@ -292,7 +293,10 @@ def _new_designs(
         if len(rows := new[:left]):
             designs = take(designs, rows)
             wanted.append(
-                (Task(own[rows], search.job(byte_rows(keys).take(rows, axis=0), designs)), designs)
+                (
+                    Assignment(own[rows], search.task(byte_rows(keys).take(rows, axis=0), designs)),
+                    designs,
+                )
             )
         whole, left = whole and len(rows) == len(new), left and left - len(rows)
     return wanted, whole

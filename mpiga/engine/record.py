@@ -9,16 +9,17 @@ import numpy as np
 
 import mpiga
 from mpiga.engine.causes import Causes, failure_rows
-from mpiga.engine.standings import Standings
+from mpiga.engine.ledger import FAILED, SCORED, STOPPED, Ledger
+from mpiga.engine.statistics import Statistics
 from mpiga.engine.usage import Usage
-from mpiga.fitness.calls import Failure, Job
-from mpiga.scoring.ledger import FAILED, SCORED, STOPPED, Ledger
+from mpiga.fitness.calls import Failure, Task
 from mpiga.settings.read import Settings
 from mpiga.store.checkpoint import Checkpoint, Head
 from mpiga.store.journal import records
 from mpiga.store.paths import RunPaths
-from mpiga.store.room import Room
-from mpiga.store.saved import Saved, own_table
+from mpiga.store.saved import Saved, population_table
+from mpiga.store.shared_columns import SharedColumns
+from mpiga.store.state import JobSpan, RunState
 from mpiga.strategies import noise
 from mpiga.strategies.search import Search
 from mpiga.strategies.step import Step
@@ -37,10 +38,13 @@ class Record:
 
     def __init__(self, settings: Settings, paths: RunPaths) -> None:
         self.settings, self.graph = settings, settings.graph
-        self.checkpoint, self._room = Checkpoint(paths), Room(settings.resolved, settings.fitnesses)
+        self.checkpoint, self._columns = (
+            Checkpoint(paths),
+            SharedColumns(settings.resolved, settings.fitnesses),
+        )
         self.ledger = Ledger([search.goal for search in self.graph.searches])
         self.standings, self.usage, self.causes = (
-            Standings(self.graph, self.ledger),
+            Statistics(self.graph, self.ledger),
             Usage(),
             Causes([]),
         )
@@ -49,7 +53,7 @@ class Record:
         self.skipped = 0  # slots that pre-calculation left unscored
         self.failed_ids: list[int] = []
         self.proven: dict[
-            int, Job
+            int, Task
         ] = {}  # for each fitness, a design that an earlier job has scored
         self.failed_before: dict[int, int] = {}  # calls, by ledger entry
         self.waited = 0.0  # seconds that score jobs have taken since the checkpoint
@@ -61,10 +65,13 @@ class Record:
         self._unsettled: list[_Adopted] = []
 
     def resume(self, saved: Saved) -> None:
-        self.causes, usage = Causes(saved.state["causes"]), saved.state["usage"]
-        self.usage.jobs, self.usage.slow = [job.copy() for job in usage["jobs"]], usage["slow"]
+        self.causes, usage = Causes(saved.state.causes), saved.state.usage
+        self.usage.jobs, self.usage.slow = (
+            [JobSpan(job.ranks, job.start, job.end) for job in usage.jobs],
+            usage.slow,
+        )
         self.populations = [
-            saved.head.read(own_table(own.name, "state/population"))
+            saved.head.read(population_table(own.name, "state/population"))
             for own in self.graph.populations
         ]
         self.standings.restore(saved, self.populations)
@@ -82,9 +89,9 @@ class Record:
         self.failed_before = {
             entry: call for entry, call in self.failed_before.items() if self.ledger.call[entry] < 0
         }
-        self.skipped, self._results = saved.state["skipped"], saved.result_lengths()
+        self.skipped, self._results = saved.state.skipped, saved.state.results
         if self.ledger.successes:  # until then any edit is free, and may change what is bred
-            names = saved.state["asked"]
+            names = saved.state.asked
             self.asked = {name: saved.head.read(f"state/asked/{name}") for name in names}
 
     def _recall(self, calls: Table, latest_job: bool) -> Array:
@@ -121,7 +128,7 @@ class Record:
     def _restore(self, block: Table, all_entries: Array) -> None:
         self.ledger.call[all_entries] = block["call"]
         self.ledger.adopt(all_entries)
-        for fitness, rows, designs in self._room.by_fitness(block):
+        for fitness, rows, designs in self._columns.by_fitness(block):
             search, entries = self.graph.searches[fitness], all_entries[rows]
             self._consider(search, designs, entries)
             values = self.ledger.values(entries, search.goal)
@@ -134,7 +141,7 @@ class Record:
                 leading = scored[np.isin(self.ledger.id[entries[scored]], best)]
                 if len(leading) or fitness not in self.proven:
                     design = take(designs, (leading if len(leading) else scored)[-1:])
-                    self.proven[fitness] = search.job(byte_rows(search.keys(design)), design)
+                    self.proven[fitness] = search.task(byte_rows(search.keys(design)), design)
 
     def next_step(self) -> Step:
         step = Step(self.graph, len(self.history), self.populations, self._tally, self.asked)
@@ -182,7 +189,7 @@ class Record:
         for number in self.graph.active(step.generation):
             if population := self.populations[number]:
                 self.skipped += int(np.sum(population.get("unscored", 0)))
-                self.checkpoint.add("members", self._room.members(population, number))
+                self.checkpoint.add("members", self._columns.members(population, number))
         self.standings.close(
             self.populations, self.ledger.evaluations, self.checkpoint.rows("members")
         )
@@ -194,7 +201,7 @@ class Record:
             lengths = self._results[search.fitness]
             for name, column in under("results", designs).items():
                 lengths[name] = max(lengths.get(name, 1), column[:1].size)
-            blocks.append(("designs", self._room.designs(designs)))
+            blocks.append(("designs", self._columns.designs(designs)))
             if failures:
                 failed = entries[np.isnan(self.ledger.values(entries, search.goal)[:, 0])]
                 blocks.append(("failures", failure_rows(self.ledger.id[failed], failures)))
@@ -218,23 +225,23 @@ class Record:
         tables = self.standings.tables()
         tables |= {f"state/asked/{name}": designs for name, designs in self.asked.items()}
         for own, population in zip(self.graph.populations, self.populations, strict=True):
-            tables[own_table(own.name, "state/population")] = population
-            tables[own_table(own.name, "state/start")] = {"genome": own.search.start}
-        state = {
-            "ended_by": ended_by,
-            "generations": len(self.history),
-            "asked": list(self.asked),
-            "references": self.standings.references(),
-            "skipped": self.skipped,
-            "results": [dict(sorted(lengths.items())) for lengths in self._results],
-            "elapsed": elapsed,
-            "usage": self.usage.summary(),
-            "causes": self.causes.summary(),
-            "written": self.settings.written,
-            "digests": self.settings.library.digests,
-            "watched": self.settings.library.notes(),
-            "successes": self.ledger.successes,
-        }
+            tables[population_table(own.name, "state/population")] = population
+            tables[population_table(own.name, "state/start")] = {"genome": own.search.start}
+        state = RunState(
+            ended_by=ended_by,
+            generations=len(self.history),
+            asked=list(self.asked),
+            references=self.standings.references(),
+            skipped=self.skipped,
+            results=[dict(sorted(lengths.items())) for lengths in self._results],
+            elapsed=elapsed,
+            usage=self.usage.summary(),
+            causes=self.causes.summary(),
+            written=self.settings.written,
+            digests=self.settings.library.digests,
+            watched=self.settings.library.notes(),
+            successes=self.ledger.successes,
+        )
         return Head(self.settings.resolved, _VERSIONS, state, tables, unsettled)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from mpiga.fitness import fronts, puzzles
-from mpiga.fitness.calls import Fitness, Job
+from mpiga.fitness.calls import Fitness, Task
 from mpiga.fitness.goal import PLAIN
 from mpiga.fitness.problem import Problem
 from mpiga.genomes.kinds import MOST_GENES, Length
@@ -111,6 +111,6 @@ class Builtin(Fitness):
     def load(self) -> None:
         self._score = problem_of(self.table, self.folder).score
 
-    def call(self, job: Job) -> dict[str, Any]:
-        scores = self._score(job.genomes)
+    def call(self, task: Task) -> dict[str, Any]:
+        scores = self._score(task.genomes)
         return scores if isinstance(scores, dict) else {PLAIN: scores}

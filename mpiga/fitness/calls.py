@@ -25,18 +25,18 @@ STDOUT, STDERR = "mpiga.stdout", "mpiga.stderr"  # in the folder of a command's 
 SLICE = 0.05  # seconds after which the rest of a job goes back to rank 0
 
 
-class Job(NamedTuple):
+class Task(NamedTuple):
     fitness: int  # its place among the run's
     keys: Array  # 16 bytes a row
     genomes: Array  # packed
     context: Table  # what else the fitness is told: generation, or opponent (packed)
-    bar: Table | None = None  # the standings that a design must match for its folder to be kept
-    keep: bool = True  # not so for a rerun, whose folder would replace the first call's
+    folder_threshold: Table | None = None  # the scores that a design must match to keep its folder
+    keeps_folder: bool = True  # not so for a rerun, whose folder would replace the first call's
     afresh: bool = False  # whether it needs a process that has only just loaded the fitness
 
-    def part(self, rows: Array | slice) -> "Job":
+    def part(self, rows: Array | slice) -> "Task":
         keys, genomes, context = self.keys[rows], self.genomes[rows], take(self.context, rows)
-        return Job(self.fitness, keys, genomes, context, self.bar, self.keep)
+        return Task(self.fitness, keys, genomes, context, self.folder_threshold, self.keeps_folder)
 
 
 class Failure(NamedTuple):
@@ -104,12 +104,12 @@ class Fitness(ABC):
         """Prepare for calls in this process."""
 
     @abstractmethod
-    def call(self, job: Job) -> dict[str, Any]:
+    def call(self, task: Task) -> dict[str, Any]:
         """The named results of one design or, if vectorized, of all."""
 
-    def told(self, job: Job, give: Callable[[Array], Any]) -> dict[str, Any]:
+    def told(self, task: Task, give: Callable[[Array], Any]) -> dict[str, Any]:
         """The design and its context, with `give` to make genomes what the user gets."""
-        context = {"design": job.genomes} | job.context
+        context = {"design": task.genomes} | task.context
         return {
             name: (rows if self.vectorized else rows.item())
             if name == "generation"
@@ -117,24 +117,28 @@ class Fitness(ABC):
             for name, rows in context.items()
         }
 
-    def prepare(self, job: Job, seed: int, old: Iterable[str] = ()) -> tuple[Path, dict[str, Any]]:
+    def prepare(
+        self, task: Task, seed: int, old: Iterable[str] = ()
+    ) -> tuple[Path, dict[str, Any]]:
         """Make one call's folder, without the `old` results. Also give what templates know."""
         assert self.folders
-        key = job.keys.tobytes()
-        told = self.told(job, lambda rows: self.genome.designs(rows, plain=True)[0])
+        key = task.keys.tobytes()
+        told = self.told(task, lambda rows: self.genome.designs(rows, plain=True)[0])
         design = told.pop("design")
         names = self.folders.names | told | {"seed": call_seed(seed, key)}
         names |= design if self.genome.named else {"x": design}
         return self.folders.prepare(key, names, old), names
 
-    def settle(self, job: Job, results: dict[str, Any]) -> None:
+    def settle(self, task: Task, results: dict[str, Any]) -> None:
         """Hand in the folder of a call that gave these results, unless its design is too poor."""
         assert self.folders
         one_row = {name: np.array([results[name]]) for name in self.goal.needed}
         judged = self.goal.judge(self.goal.values(one_row, 1))
         failed = bool(np.isinf(judged["violation"][0]))
-        beaten = job.bar is not None and outdone(judged, job.bar)[0]
-        self.folders.settle(job.keys.tobytes(), job.keep and (failed or not beaten), failed=failed)
+        beaten = task.folder_threshold is not None and outdone(judged, task.folder_threshold)[0]
+        self.folders.settle(
+            task.keys.tobytes(), task.keeps_folder and (failed or not beaten), failed=failed
+        )
 
     def abandon(self, key: bytes, failed: bool) -> str:
         """Tidy up after a call that failed or was killed, and give what it had printed."""
@@ -151,14 +155,14 @@ class Fitness(ABC):
         """How many of a job's designs go into a vectorized call. The rest go back to rank 0."""
         return total
 
-    def outcomes(self, job: Job) -> Iterator[Outcome]:
+    def outcomes(self, task: Task) -> Iterator[Outcome]:
         """Call design after design. A job that was thought quick and is not ends early."""
-        total = len(job.keys)
+        total = len(task.keys)
         count = self.rows_at_once(total) if self.vectorized else 1
         deadline = time.time() + SLICE
         for row in range(1 if self.vectorized else total):
             start, cpu = time.time(), _cpu_time()
-            results, failure = self._attempt(job.part(slice(row, row + count)))
+            results, failure = self._attempt(task.part(slice(row, row + count)))
             end = time.time()
             SIGNALS.check()  # the user's `except` may have made a score of the interruption
             scratch = [*TRACER.end_call().items()]
@@ -167,13 +171,13 @@ class Fitness(ABC):
             if end > deadline:
                 return
 
-    def _attempt(self, job: Job) -> tuple[dict[str, Any], Failure | None]:
+    def _attempt(self, task: Task) -> tuple[dict[str, Any], Failure | None]:
         try:
-            return self.call(job), None
+            return self.call(task), None
         except MpigaError:
             raise
         except (Exception, SystemExit) as error:
-            printed = self.abandon(job.keys.tobytes(), failed=True)
+            printed = self.abandon(task.keys.tobytes(), failed=True)
             failure = self._failure(error)
             return {}, failure._replace(detail="\n".join(filter(None, (failure.detail, printed))))
 

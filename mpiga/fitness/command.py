@@ -10,7 +10,7 @@ from mpiga.disk import raise_if_full, remove_tree
 from mpiga.errors import DISK_FULL
 from mpiga.fitness import answers
 from mpiga.fitness.call_folders import CallFolders
-from mpiga.fitness.calls import STDERR, STDOUT, CallFailed, Fitness, Job
+from mpiga.fitness.calls import STDERR, STDOUT, CallFailed, Fitness, Task
 from mpiga.fitness.fail_if import FailText, raise_if_marked
 from mpiga.fitness.outputs import Output, tail
 from mpiga.signals import death_cause
@@ -40,8 +40,8 @@ class Command(Fitness):
     def load(self) -> None:
         self._read = self.reader.load() if self.reader else None
 
-    def call(self, job: Job) -> dict[str, Any]:
-        folder, names = self.prepare(job, self.seed, self._files())
+    def call(self, task: Task) -> dict[str, Any]:
+        folder, names = self.prepare(task, self.seed, self._files())
         self._execute(folder, names)
         answer: dict[Any, Any] = {name: own.read(folder) for name, own in self.outputs.items()}
         if self.reader and self._read:
@@ -51,7 +51,7 @@ class Command(Fitness):
             answer |= answers.named(more, self.goal, None)
         source = self.reader.name if self.reader else "fitness.outputs"
         results = answers.as_results(answer, self.goal, source)
-        self.settle(job, results)
+        self.settle(task, results)
         return results
 
     def abandon(self, key: bytes, failed: bool) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from mpiga.disk import raise_if_full
 from mpiga.errors import DISK_FULL, BadInput
 from mpiga.fitness import answers
-from mpiga.fitness.calls import Fitness, Job
+from mpiga.fitness.calls import Fitness, Task
 from mpiga.options import Options
 from mpiga.streams import call_seed
 from mpiga.table import row_bytes
@@ -66,38 +66,38 @@ class Function(Fitness):
             total -= 1
         return total
 
-    def call(self, job: Job) -> dict[str, Any]:
+    def call(self, task: Task) -> dict[str, Any]:
         extra = self.told(
-            job,
+            task,
             self.genome.decode if self.vectorized else lambda rows: self.genome.designs(rows)[0],
         )
         designs = [extra.pop(name) for name in ("design", "opponent") if name in extra]
         if self._takes_seed:
-            seeds = [call_seed(self.seed, key) for key in row_bytes(job.keys)]
+            seeds = [call_seed(self.seed, key) for key in row_bytes(task.keys)]
             extra["seed"] = np.array(seeds) if self.vectorized else seeds[0]
         folder = None
         if self._takes_folder:
-            folder = extra["folder"] = self.prepare(job, self.seed)[0]
+            folder = extra["folder"] = self.prepare(task, self.seed)[0]
         TRACER.begin_call(folder, self.code.reach == Reach.SOLVERS)
         try:
             with self.code.running(folder):
                 answer = self._function(*designs, **extra, **self.parameters)
         except OSError as error:
             if error.errno in DISK_FULL:
-                self._raise_if_disk_is_full(job, error)
+                self._raise_if_disk_is_full(task, error)
             raise
-        rows = len(job.keys) if self.vectorized else None
-        named = answers.named(answer, self.goal, rows, is_game="opponent" in job.context)
+        rows = len(task.keys) if self.vectorized else None
+        named = answers.named(answer, self.goal, rows, is_game="opponent" in task.context)
         results = answers.as_results(named, self.goal, "the function", rows)
         if folder:
-            self.settle(job, results)
+            self.settle(task, results)
         return results
 
-    def _raise_if_disk_is_full(self, job: Job, error: OSError) -> None:
+    def _raise_if_disk_is_full(self, task: Task, error: OSError) -> None:
         """Otherwise the design has written too much, and fails like any other."""
         assert self.folders
         if self._takes_folder:
-            self.folders.settle(job.keys.tobytes(), keep=False)
+            self.folders.settle(task.keys.tobytes(), keep=False)
             raise_if_full(self.folders.path(b""))
         elif isinstance(error.filename, str | os.PathLike):
             raise_if_full((self.code.folder / Path(error.filename)).parent)

@@ -69,14 +69,14 @@ class Policy(NamedTuple):
     look_ahead: bool = True
 
 
-class Scoring(NamedTuple):
+class FitnessSettings(NamedTuple):
     fitness: Fitness
     policy: Policy
     sampling: Sampling
     feasible: Callable[[Array], Array] | None
     resolved: Options  # the fitness and genome tables
 
-    def gives_the_same(self, other: "Scoring") -> bool:
+    def gives_the_same(self, other: "FitnessSettings") -> bool:
         """Whether the two can share their scores."""
         ours, theirs = (
             [own.resolved, own.fitness.genome.labels, own.fitness.goal.needed]
@@ -87,7 +87,7 @@ class Scoring(NamedTuple):
 
 def read_fitness(
     table: Any, genome_table: Any, owner: str, seed: int, files: Path, library: Library
-) -> Scoring:
+) -> FitnessSettings:
     """`files` is the run's own folder, where calls' folders are made and kept."""
     tables = (FitnessTable, PolicyTable, CommandTable, FolderTable)
     own, about_calls, about_command, about_folders = map(options.declared, tables)
@@ -160,7 +160,7 @@ def read_fitness(
     unused = about_folders.keys() - table.keys() if given["command"] is None else ()
     used = {name: v for name, v in given.items() if v is not None and name not in unused}
     resolved = {"fitness": used, "genome": genome_table}
-    return Scoring(fitness, policy, sampling, feasible or None, resolved)
+    return FitnessSettings(fitness, policy, sampling, feasible or None, resolved)
 
 
 def _folders(

@@ -56,7 +56,7 @@ def _free_lengths(settings: Settings, saved: Saved) -> set[str]:
         if number not in awaited
         and own.name in before
         and min(own.ends, own.begins + (before[own.name].get("generations") or math.inf))
-        >= saved.state["generations"]
+        >= saved.state.generations
     }
 
 
@@ -74,7 +74,7 @@ def score_edits(settings: Settings, saved: Saved, span: Span) -> list[str]:
         for name in _SCORES
         if before["fitness"].get(name) != now["fitness"].get(name)
     ]
-    library, digests, notes = settings.library, saved.state["digests"], saved.watched()
+    library, digests, notes = settings.library, saved.state.digests, saved.watched()
     files = library.resume_watch(notes, span)
     if notes:
         now = library.digests

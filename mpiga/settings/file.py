@@ -14,7 +14,7 @@ DEEPEST = 64  # tables and lists inside each other
 _TOO_DEEP = f"tables or lists are nested over {DEEPEST} deep, or hold themselves. Flatten them."
 
 
-class Given(NamedTuple):
+class RunFile(NamedTuple):
     name: str  # for messages
     table: Options
     folder: Path  # which paths are relative to
@@ -24,22 +24,22 @@ class Given(NamedTuple):
         return BadInput(f"{self.name}: {error}")
 
 
-def read_given(source: str | os.PathLike[str] | Mapping[str, Any]) -> Given:
+def read_run_file(source: str | os.PathLike[str] | Mapping[str, Any]) -> RunFile:
     if isinstance(source, Mapping):
-        given = Given("settings", dict(source), Path.cwd(), Path.cwd() / "run.h5")
+        run_file = RunFile("settings", dict(source), Path.cwd(), Path.cwd() / "run.h5")
     else:
         path = Path(os.path.abspath(source))
-        given = Given(
+        run_file = RunFile(
             str(source), _read_toml(Path(source)), path.parent, path.with_suffix(".h5").resolve()
         )
     try:
-        given = given._replace(table=as_written(given.table))
-        if "output" not in given.table:
-            return given
-        output = options.convert(given.table["output"], str, "output")
+        run_file = run_file._replace(table=as_written(run_file.table))
+        if "output" not in run_file.table:
+            return run_file
+        output = options.convert(run_file.table["output"], str, "output")
     except BadInput as error:
-        raise given.refusal(error) from None
-    return given._replace(output=(given.folder / Path(output).expanduser()).resolve())
+        raise run_file.refusal(error) from None
+    return run_file._replace(output=(run_file.folder / Path(output).expanduser()).resolve())
 
 
 def _read_toml(path: Path) -> Options:

@@ -64,7 +64,7 @@ def read_islands(run: Options) -> Options | None:
     return islands
 
 
-def own_tables(run: Options) -> dict[str, Options]:
+def population_settings(run: Options) -> dict[str, Options]:
     """By name. A plain run's one population has the empty name, and islands have numbers."""
     islands = read_islands(run)
     given: Options = {str(n + 1): {} for n in range(islands["count"])} if islands else {}

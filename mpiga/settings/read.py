@@ -11,11 +11,11 @@ from msgspec import Meta
 from mpiga import options
 from mpiga.errors import BadInput
 from mpiga.fitness.calls import Fitness
-from mpiga.fitness.read import Policy, Scoring, check_together, read_fitness
+from mpiga.fitness.read import FitnessSettings, Policy, check_together, read_fitness
 from mpiga.options import Options
 from mpiga.settings.edges import read_graph, read_links, waits
-from mpiga.settings.file import Given
-from mpiga.settings.populations import SECTIONS, own_tables, read_islands
+from mpiga.settings.file import RunFile
+from mpiga.settings.populations import SECTIONS, population_settings, read_islands
 from mpiga.settings.start import read_start
 from mpiga.settings.stop import Stop, read_stop
 from mpiga.store.paths import RunPaths
@@ -52,26 +52,26 @@ class Settings(NamedTuple):
     library: Library
 
 
-def read_settings(given: Given, saved: Saved | None = None) -> Settings:
+def read_settings(run_file: RunFile, saved: Saved | None = None) -> Settings:
     """With `saved`, whatever the user has left as it was means what it meant then."""
     try:
-        return _read(given, saved)
+        return _read(run_file, saved)
     except BadInput as error:
-        raise given.refusal(error) from None
+        raise run_file.refusal(error) from None
     except PermissionError as error:
         unreadable = BadInput(f"{shown(Path(error.filename))} cannot be read: {error.strerror}.")
-        raise given.refusal(unreadable) from None
+        raise run_file.refusal(unreadable) from None
 
 
-def _read(given: Given, saved: Saved | None) -> Settings:
-    run = options.read(options.declared(RunTable), given.table, "")
-    seed, tables, islands = run["seed"], own_tables(run), read_islands(run)
+def _read(run_file: RunFile, saved: Saved | None) -> Settings:
+    run = options.read(options.declared(RunTable), run_file.table, "")
+    seed, tables, islands = run["seed"], population_settings(run), read_islands(run)
     if seed is None:
         seed = saved.settings["seed"] if saved else secrets.randbelow(10**9)
     if saved:
         tables = _as_before(tables, saved)
     links = read_links(run["edges"], islands, list(tables))
-    reader, searches, own = _Reader(given, seed, saved), {}, {}
+    reader, searches, own = _Reader(run_file, seed, saved), {}, {}
     for name, table in tables.items():
         seeded, written = bool(waits(name, links)), (run["populations"] or {}).get(name, {})
         if seeded and "start" not in written.get("algorithm", {}):
@@ -91,20 +91,24 @@ def _read(given: Given, saved: Saved | None) -> Settings:
     check_together(fitnesses)
     if not saved:
         _check_genes_are_used(fitnesses)
-    policy, written = reader.scorings[0].policy, _storable(given.table)
+    policy, written = reader.scorings[0].policy, _storable(run_file.table)
     return Settings(graph, fitnesses, policy, stop, written, _storable(resolved), reader.library)
 
 
 class _Reader:
     """Reads populations, and each distinct fitness once."""
 
-    def __init__(self, given: Given, seed: int, saved: Saved | None) -> None:
-        self.seed, self.saved, self.files = seed, saved, RunPaths(given.output).folder
+    def __init__(self, run_file: RunFile, seed: int, saved: Saved | None) -> None:
+        self.seed, self.saved, self.files = seed, saved, RunPaths(run_file.output).folder
         self.library = Library(
-            given.folder,
-            [given.folder / Path(given.name).name, given.output, Path("/dev/stdout").resolve()],
+            run_file.folder,
+            [
+                run_file.folder / Path(run_file.name).name,
+                run_file.output,
+                Path("/dev/stdout").resolve(),
+            ],
         )
-        self.scorings: list[Scoring] = []
+        self.scorings: list[FitnessSettings] = []
         self._tables: list[tuple[list[Any], int]] = []
 
     def population(self, name: str, table: Options, seeded: bool) -> tuple[Search, Options]:
@@ -147,7 +151,7 @@ def _check_genes_are_used(fitnesses: list[Fitness]) -> None:
 
 def _as_before(tables: dict[str, Options], saved: Saved) -> dict[str, Options]:
     """So that neither a new release's defaults nor the order of keys can alter a run."""
-    written, resolved = own_tables(saved.state["written"]), populations_of(saved.settings)
+    written, resolved = population_settings(saved.state.written), populations_of(saved.settings)
     if tables.keys() != resolved.keys():
         return tables
     return {name: _meant(tables[name], written[name], resolved[name]) for name in resolved}

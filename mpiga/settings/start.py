@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mpiga.errors import BadInput
-from mpiga.fitness.read import Scoring
+from mpiga.fitness.read import FitnessSettings
 from mpiga.operators.ranking import ranks
 from mpiga.settings.spreadsheet import read_designs
 from mpiga.store.result import Result
@@ -18,7 +18,7 @@ WHERE = "algorithm.start"
 
 
 def read_start(
-    start: Any, scoring: Scoring, population: int, library: Library, kept: Array | None
+    start: Any, scoring: FitnessSettings, population: int, library: Library, kept: Array | None
 ) -> Array:
     """The genomes. `kept` are those that the run began with, if it has begun."""
     genome, goal = scoring.fitness.genome, scoring.fitness.goal
@@ -56,7 +56,7 @@ def _best_first(judged: Table) -> Array:
     return order[np.isfinite(judged["violation"][order])]
 
 
-def _from_run(path: Path, scoring: Scoring, population: int) -> Array:
+def _from_run(path: Path, scoring: FitnessSettings, population: int) -> Array:
     """The best of the earlier run's designs that the genome, which may be narrower now, allows."""
     earlier, genome, goal = Result(path), scoring.fitness.genome, scoring.fitness.goal
     if sorted(earlier.genome.labels) != sorted(genome.labels):

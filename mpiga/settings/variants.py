@@ -17,8 +17,8 @@ from xxhash import xxh3_64_hexdigest
 from mpiga import options
 from mpiga.errors import BadInput, MpigaError
 from mpiga.options import Options
-from mpiga.settings.file import DEEPEST, Given
-from mpiga.settings.populations import SECTIONS, merged, overridden, own_tables
+from mpiga.settings.file import DEEPEST, RunFile
+from mpiga.settings.populations import SECTIONS, merged, overridden, population_settings
 from mpiga.settings.read import read_settings
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved
@@ -36,11 +36,11 @@ class SweepTable:
 
 
 class Sweep(NamedTuple):
-    runs: dict[str, list[Given]]  # for each setting, one a seed
+    runs: dict[str, list[RunFile]]  # for each setting, one a seed
     target: float | None
 
 
-def read_sweep(given: Given, fresh: bool = False) -> Sweep:
+def read_sweep(given: RunFile, fresh: bool = False) -> Sweep:
     """The runs of each setting. If it is `fresh`, those that are saved have no say in them."""
     try:
         return _read(given, fresh)
@@ -48,7 +48,7 @@ def read_sweep(given: Given, fresh: bool = False) -> Sweep:
         raise given.refusal(error) from None
 
 
-def _read(given: Given, fresh: bool) -> Sweep:
+def _read(given: RunFile, fresh: bool) -> Sweep:
     table = options.read(options.declared(SweepTable), given.table.get("sweep", {}), "sweep")
     axes, named = dict(_axes(table["grid"] or {}, ())), table["settings"] or {}
     if not (axes or named):
@@ -84,7 +84,7 @@ def _read(given: Given, fresh: bool) -> Sweep:
         older = None if fresh else _older_table(folder)
         own = _without_dropped(own, older) if older else own | {"sweep": {}}
         runs[label] = [
-            Given(
+            RunFile(
                 f"{given.name}, with {label}",
                 own | {"seed": seed},
                 given.folder,
@@ -136,7 +136,7 @@ def _older_table(folder: Path) -> Options | None:
         if not re.fullmatch(r"seed--?\d+", path.stem):  # it was moved aside
             continue
         with contextlib.suppress(MpigaError):  # opening the run will report the damage
-            written = Saved(RunPaths(path)).state["written"]
+            written = Saved(RunPaths(path)).state.written
             return None if "sweep" in written else written
     return None
 
@@ -157,10 +157,10 @@ def check_has_landscape(fitness: Options) -> None:
         raise BadInput("a fitness with opponents, or a dynamic one, has no fixed landscape.")
 
 
-def sampling(given: Given, samples: int) -> Given:
+def sampling(given: RunFile, samples: int) -> RunFile:
     """A random search on the run's final fitness, with an output of its own."""
     settings = read_settings(given)
-    own = own_tables(given.table)[settings.resolved.get("final", "")]
+    own = population_settings(given.table)[settings.resolved.get("final", "")]
     check_has_landscape(own["fitness"])
     table = {
         "seed": given.table.get("seed", 1),

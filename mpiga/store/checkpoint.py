@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from mpiga.errors import cannot_write
@@ -12,6 +13,7 @@ from mpiga.store import hdf
 from mpiga.store.journal import Journal, replay
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import GROWING, Saved, part_name
+from mpiga.store.state import RunState, SavedState
 from mpiga.table import Table, concat, size, take
 
 SMALL = 1_000_000  # bytes of rows that the head may carry from one checkpoint to the next
@@ -21,7 +23,7 @@ LARGE = 128_000_000  # bytes of rows that wait in memory
 class Head(NamedTuple):
     settings: dict[str, Any]
     versions: dict[str, str]
-    state: dict[str, Any]
+    state: RunState
     tables: dict[str, Table]  # replaced at each checkpoint
     unsettled: dict[str, list[Table]]  # rows of an open generation, for a finished run
 
@@ -46,11 +48,11 @@ class Checkpoint:
         """
         saved.check_parts()
         state = saved.state
-        self.id, self._journal_number = state["id"], state["journal"]
-        self._part_rows, self._part_bytes = state["rows"][:-1], list(state["part_bytes"])
+        self.id, self._journal_number = state.id, state.journal
+        self._part_rows, self._part_bytes = state.rows[:-1], list(state.part_bytes)
         for table in ("calls", "failures", "designs", "members"):
-            sealed = saved.rows(table) - state["rows"][-1][table]
-            left = saved.rows(table) - state["unsettled"].get(table, 0)
+            sealed = saved.rows(table) - state.rows[-1][table]
+            left = saved.rows(table) - state.unsettled.get(table, 0)
             for block in saved.blocks(table):
                 block = take(block, slice(left))
                 left -= size(block)
@@ -61,7 +63,7 @@ class Checkpoint:
                 yield table, block
         for path in self.paths.journals():
             number = int(path.name.removeprefix("journal-"))
-            for calls in replay(path) if number >= state["journal"] else ():
+            for calls in replay(path) if number >= state.journal else ():
                 self.damaged_records += calls is None
                 if calls and "outcome" in calls:
                     self.add("calls", calls)
@@ -151,17 +153,20 @@ class Checkpoint:
         part_rows: list[dict[str, int]],
         part_bytes: list[int],
     ) -> None:
-        state = head.state | {
-            "id": self.id,
-            "journal": self._journal_number + 1,
-            "rows": [*part_rows, {table: layout.rows for table, (layout, _) in growing.items()}],
-            "part_bytes": part_bytes,
-            "unsettled": {table: sum(map(size, rows)) for table, rows in head.unsettled.items()},
-        }
-        texts = {"settings": head.settings, "versions": head.versions, "state": state}
+        head_rows = {table: layout.rows for table, (layout, _) in growing.items()}
+        state = SavedState(
+            **msgspec.structs.asdict(head.state),
+            id=self.id,
+            journal=self._journal_number + 1,
+            rows=[*part_rows, head_rows],
+            part_bytes=part_bytes,
+            unsettled={table: sum(map(size, rows)) for table, rows in head.unsettled.items()},
+        )
+        texts = {"settings": head.settings, "versions": head.versions}
+        texts["state"] = msgspec.to_builtins(state)
         tables = {name: hdf.source([table]) for name, table in head.tables.items()}
         tables["run"] = _texts({name: json.dumps(value) for name, value in texts.items()})
-        attributes = {"seed": head.settings["seed"], "finished": int(bool(state["ended_by"]))}
+        attributes = {"seed": head.settings["seed"], "finished": int(bool(state.ended_by))}
         hdf.write(self.paths.head, self.paths.folder / "writing", attributes, {**tables, **growing})
         self._journal_number += 1
 

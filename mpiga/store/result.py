@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mpiga.store.export_table import ExportTable
 from mpiga.store.lock import is_running, read_status
-from mpiga.store.saved import Saved, own_table
-from mpiga.store.sheet import Sheet
+from mpiga.store.saved import Saved, population_table
 from mpiga.store.view import View
 from mpiga.table import Array, size, trimmed, under
 
@@ -53,7 +53,7 @@ class Result(View):
     @cached_property
     def leaders(self) -> list[Design]:
         """The best design or the front or, if none meets the limits, the one that comes nearest."""
-        table = self.saved.head.read(own_table(self.population, "best"))
+        table = self.saved.head.read(population_table(self.population, "best"))
         if not table:
             return []
         genomes = self.genome.designs(self.genome.unpack(table["genome"]))
@@ -104,7 +104,7 @@ class Result(View):
     @property
     def reference(self) -> list[float] | None:
         """The point from which the hypervolume is measured."""
-        return self.saved.state["references"][self.population]
+        return self.saved.state.references[self.population]
 
     def generation(self, number: int) -> Generation:
         """Generation `number` of the run, from 0, or if negative from this history's end."""
@@ -123,10 +123,12 @@ class Result(View):
         """A data frame with the rows and columns of `mpiga export`. It needs pandas."""
         import pandas
 
-        sheet = Sheet(self)
+        export_table = ExportTable(self)
         blocks = [
-            pandas.DataFrame(dict(zip(sheet.titles, own, strict=True)))
-            for own in sheet.blocks(self.ids())
+            pandas.DataFrame(dict(zip(export_table.titles, own, strict=True)))
+            for own in export_table.blocks(self.ids())
         ]
-        whole = pandas.concat(blocks or [pandas.DataFrame(columns=sheet.titles)], ignore_index=True)
+        whole = pandas.concat(
+            blocks or [pandas.DataFrame(columns=export_table.titles)], ignore_index=True
+        )
         return whole.infer_objects()

@@ -4,19 +4,22 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from mpiga.errors import BadInput
 from mpiga.store.hdf import Tables, damaged
 from mpiga.store.journal import records
+from mpiga.store.migration import upgrade_state
 from mpiga.store.paths import RunPaths
+from mpiga.store.state import SavedState
 from mpiga.table import Array, Table, concat, take
 
 GROWING = ("designs", "members", "calls", "failures")  # the tables that parts hold
 
 
 class Saved:
-    """`state["rows"]` has each growing table's rows in each part, and last in the head."""
+    """Reads the head of a checkpoint at once, and its parts when their rows are asked for."""
 
     def __init__(self, paths: RunPaths) -> None:
         self.paths = paths
@@ -27,32 +30,25 @@ class Saved:
         texts = {name: json.loads(text[0]) for name, text in self.head.read("run").items()}
         self.settings: dict[str, Any] = texts["settings"]
         self.versions: dict[str, str] = texts["versions"]
-        self.state: dict[str, Any] = texts["state"]
-        self.parts = len(self.state["rows"]) - 1
+        self.state = msgspec.convert(upgrade_state(texts["state"]), SavedState)
+        self.parts = len(self.state.rows) - 1
         self._verified: dict[int, set[str]] = {}
 
     @property
     def finished(self) -> bool:
-        return self.state["ended_by"] is not None
+        return self.state.ended_by is not None
 
     def rows(self, table: str) -> int:
-        return sum(counts[table] for counts in self.state["rows"])
+        return sum(counts[table] for counts in self.state.rows)
 
     def start(self, population: str) -> Array | None:
         """The designs that the user gave it, if the run has such a population."""
-        return self.head.read(own_table(population, "state/start")).get("genome")
-
-    def result_lengths(self) -> list[dict[str, int]]:
-        """For each fitness, the items of each result that it has given: 1 for a number."""
-        return [  # the first release had no arrays, and listed only the names
-            dict(given) if isinstance(given, dict) else dict.fromkeys(given, 1)
-            for given in self.state["results"]
-        ]
+        return self.head.read(population_table(population, "state/start")).get("genome")
 
     def watched(self) -> dict[str, dict[str, Any]]:
         """The latest note on each file and callable that scores depend on, by kind and name."""
-        journals = self.paths.journals() + self.paths.score_journals(self.state["id"])
-        latest = {kind: dict(notes) for kind, notes in self.state.get("watched", {}).items()}
+        journals = self.paths.journals() + self.paths.score_journals(self.state.id)
+        latest = {kind: dict(notes) for kind, notes in self.state.watched.items()}
         for record in records(journals, "watched") if latest else ():
             for kind, notes in json.loads(record["watched"][0]).items():
                 for name, note in notes.items():
@@ -61,7 +57,7 @@ class Saved:
         return latest
 
     def check_parts(self) -> None:
-        for number, length in enumerate(self.state["part_bytes"]):
+        for number, length in enumerate(self.state.part_bytes):
             if not (path := self.paths.part(number)).exists():
                 raise damaged(path)
             if path.stat().st_size != length:
@@ -78,18 +74,18 @@ class Saved:
             raise damaged(path) from None
         except BadInput:
             raise damaged(path, "it is no longer a part of a run") from None
-        if part.read("part")["name"][0].decode() != part_name(self.state["id"], number):
+        if part.read("part")["name"][0].decode() != part_name(self.state.id, number):
             raise damaged(path, "it belongs elsewhere")
         part.verified = self._verified.setdefault(number, part.verified)
         return part
 
     def blocks(self, table: str, columns: list[str] | None = None) -> Iterator[Table]:
-        for number, counts in enumerate(self.state["rows"]):
+        for number, counts in enumerate(self.state.rows):
             if counts[table]:
                 yield from self.file(number).blocks(table, counts[table], columns)
 
     def take(self, table: str, rows: Array, columns: list[str] | None = None) -> Table:
-        starts = np.cumsum([0, *(counts[table] for counts in self.state["rows"])])
+        starts = np.cumsum([0, *(counts[table] for counts in self.state.rows)])
         files = starts.searchsorted(rows, side="right") - 1
         if not len(rows):  # the columns alone
             return take(self.take(table, np.zeros(1, int), columns), slice(0))
@@ -105,7 +101,7 @@ def populations_of(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return settings.get("populations") or {"": settings}
 
 
-def own_table(population: str, table: str) -> str:
+def population_table(population: str, table: str) -> str:
     return f"populations/{population}/{table}" if population else table
 
 

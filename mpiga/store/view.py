@@ -13,8 +13,8 @@ from mpiga.fitness.sampling import Sampling
 from mpiga.genomes.genome import Genome
 from mpiga.genomes.read import read_genome
 from mpiga.store.paths import RunPaths
-from mpiga.store.room import Room
-from mpiga.store.saved import Saved, own_table
+from mpiga.store.saved import Saved, population_table
+from mpiga.store.shared_columns import SharedColumns
 from mpiga.table import Array, Table, row_bytes, size, take, under
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class View:
             return read(self.saved)
         except RunFailed:
             packed = Saved(self.saved.paths)
-            if packed.state == self.saved.state or packed.state["id"] != self.saved.state["id"]:
+            if packed.state == self.saved.state or packed.state.id != self.saved.state.id:
                 raise
             return read(packed)
 
@@ -67,8 +67,8 @@ class View:
         return first or [self]
 
     @cached_property
-    def room(self) -> Room:
-        return Room(self.saved.settings, self.fitnesses)
+    def shared_columns(self) -> SharedColumns:
+        return SharedColumns(self.saved.settings, self.fitnesses)
 
     @cached_property
     def fitness_number(self) -> int:
@@ -80,7 +80,7 @@ class View:
     @property
     def result_names(self) -> dict[str, int]:
         """Those that the goal needs, and then any others, each with its length: 1 for a number."""
-        return dict.fromkeys(self.goal.needed, 1) | self.saved.result_lengths()[self.fitness_number]
+        return dict.fromkeys(self.goal.needed, 1) | self.saved.state.results[self.fitness_number]
 
     def own_rows(self, block: Table) -> Array:
         """Of designs or members: this population's or, for the run, those of the final fitness."""
@@ -90,7 +90,9 @@ class View:
             return np.flatnonzero(
                 block["population"] == list(self.populations).index(self.population)
             )
-        return np.flatnonzero(self.room.fitness_of[block["population"]] == self.fitness_number)
+        return np.flatnonzero(
+            self.shared_columns.fitness_of[block["population"]] == self.fitness_number
+        )
 
     @cached_property
     def genome(self) -> Genome:
@@ -107,7 +109,7 @@ class View:
 
     @property
     def generations(self) -> int:
-        return self.saved.state["generations"]
+        return self.saved.state.generations
 
     @property
     def evaluations(self) -> int:
@@ -119,7 +121,7 @@ class View:
 
     @cached_property
     def history_table(self) -> Table:
-        return self.saved.head.read(own_table(self.population, "history"))
+        return self.saved.head.read(population_table(self.population, "history"))
 
     @cached_property
     def _member_ends(self) -> Array:

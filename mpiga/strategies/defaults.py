@@ -1,7 +1,7 @@
 """What `[algorithm]` leaves out. It never depends on the number of ranks or on `[stop]`."""
 
 from mpiga.fitness.goal import Goal
-from mpiga.fitness.read import Scoring
+from mpiga.fitness.read import FitnessSettings
 from mpiga.genomes.genome import Genome
 from mpiga.options import Method, Options
 
@@ -15,7 +15,7 @@ _TREES_MUTATED = 0.2  # of children: subtree crossover is upheaval enough
 _MOST_SCREENED = 1_000_000  # genes in a population, above which its tries would fill the memory
 
 
-def default_kind(scoring: Scoring, table: Options, seeded: bool) -> str:
+def default_kind(scoring: FitnessSettings, table: Options, seeded: bool) -> str:
     """A table that sets any operator or option describes the classic GA.
 
     A later phase gets it too: its designs begin much alike, and their differences lead nowhere.

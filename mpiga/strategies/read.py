@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from mpiga import options
 from mpiga.errors import BadInput
-from mpiga.fitness.read import Scoring
+from mpiga.fitness.read import FitnessSettings
 from mpiga.genomes.genome import Genome
 from mpiga.operators.breeding import Breeder, Operation
 from mpiga.operators.operator import Operator
@@ -78,7 +78,7 @@ class LocalSearchTable:
 
 
 def read_strategy(
-    table: Any, seed: int | str, scoring: Scoring, library: Library, seeded: bool
+    table: Any, seed: int | str, scoring: FitnessSettings, library: Library, seeded: bool
 ) -> tuple[Strategy, Options]:
     """Also gives its table, with every default. It is `seeded` if an earlier phase begins it."""
     table = options.convert(table, dict[str, Any], "algorithm")
@@ -87,7 +87,7 @@ def read_strategy(
 
 
 def _read(
-    seed: int | str, scoring: Scoring, library: Library, table: Options
+    seed: int | str, scoring: FitnessSettings, library: Library, table: Options
 ) -> tuple[Strategy, Options]:
     genome, goal = scoring.fitness.genome, scoring.fitness.goal
     kind = options.choose(table["kind"], STRATEGIES, "algorithm.kind")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_128_digest
 
-from mpiga.fitness.calls import Job
+from mpiga.fitness.calls import Task
 from mpiga.fitness.goal import Goal
 from mpiga.fitness.sampling import Sampling
 from mpiga.genomes.genome import Genome
@@ -50,10 +50,10 @@ class Search:
         digest = partial(xxh3_128_digest, seed=self.fitness) if self.fitness else xxh3_128_digest
         return list(map(digest, row_bytes(whole)))
 
-    def job(self, keys: Array, designs: Table) -> Job:
+    def task(self, keys: Array, designs: Table) -> Task:
         told = {"generation": self.sampling.dynamic, "opponent": self.sampling.opponents}
         context = {name: designs[name] for name in told if told[name]}
-        return Job(self.fitness, keys, designs["genome"], context)
+        return Task(self.fitness, keys, designs["genome"], context)
 
     def score(self, designs: Table, generation: int, number: int, tally: noise.Tally) -> Scoring:
         """Judge the designs that the strategy asks for in a generation's round of that number."""

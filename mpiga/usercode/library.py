@@ -114,7 +114,9 @@ class Library:
     def resume_watch(self, saved: dict[str, Notes], span: Span) -> list[str]:
         """Name the files and callables that were edited since these notes were saved."""
         edited, unsure = self.callables.compare(saved.get("callables", {}))
-        self.watch.doubts |= {name: None for name in unsure if name.startswith("fitness.function")}
+        self.watch.unexplained |= {
+            name: None for name in unsure if name.startswith("fitness.function")
+        }
         return edited + resume(self.watch, self._wanted(), saved.get("files"), span)
 
     def _wanted(self) -> dict[Path, Role]:
@@ -129,7 +131,7 @@ class Library:
 
     def notes(self, only_new: bool = False) -> dict[str, Notes]:
         """What a later job needs in order to notice edits."""
-        callables = self.callables.notes(set(self.watch.doubts))
+        callables = self.callables.notes(set(self.watch.unexplained))
         return {"files": self.watch.notes(only_new), "callables": callables}
 
 

@@ -27,7 +27,7 @@ def resume(watch: Watch, wanted: dict[Path, Role], saved: Notes | None, span: Sp
     for name, file in watch.files.items():
         if file.has_changed() and _is_edited(watch, name, span):
             edited.append(name)
-    watch.since_saved = bool(watch.doubts)
+    watch.since_saved = bool(watch.unexplained)
     return sorted(edited, key=lambda name: os.path.isdir(watch.files[name].path))
 
 
@@ -68,5 +68,5 @@ def _is_edited(watch: Watch, name: str, span: Span) -> bool:
     if file.role == "nearby" and now and not now[0] and os.path.isfile(file.path):
         watch.renew(name, "output")  # a job's log, which starts anew
     elif not (file.grew_at and watch.grows_like_a_log(name)):
-        watch.doubts[name] = now
+        watch.unexplained[name] = now
     return False

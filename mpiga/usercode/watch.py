@@ -31,7 +31,7 @@ class Watch:
     def __init__(self, folder: Path, ignored: Iterable[Path]) -> None:
         self.folder, self.ignored = folder, set(ignored)
         self.files: dict[str, Watched] = {}  # by name
-        self.doubts: dict[str, Stamp | None] = {}  # by name, each with the stamp that raised it
+        self.unexplained: dict[str, Stamp | None] = {}  # changed files, each with its new stamp
         self.since_saved = False  # whether the doubts come from before this job
         self.news: set[str] = set()  # the files of which the journal has an older note
         self._began, self._next_wide_look = time.time_ns(), 0.0
@@ -60,20 +60,20 @@ class Watch:
         file.role = role or file.role
         file.renew()
         self.news.add(name)
-        self.doubts.pop(name, None)
+        self.unexplained.pop(name, None)
 
     def accept_all(self) -> None:
         """The user vouches for every change."""
         for name, file in self.files.items():
             if file.has_changed():
                 self.renew(name)
-        self.doubts, self.since_saved = {}, False
+        self.unexplained, self.since_saved = {}, False
 
-    def may_be_harmless(self, doubts: dict[str, Stamp | None]) -> bool:
+    def may_be_harmless(self, unexplained: dict[str, Stamp | None]) -> bool:
         """Whether to go on if reruns cannot tell: no file is known as an input, or as a deck."""
-        for name in doubts.keys() & self.files.keys():
+        for name in unexplained.keys() & self.files.keys():
             file = self.files[name]
-            left_alone = stamp(file.path) == doubts[name]  # by the reruns, so not their output
+            left_alone = stamp(file.path) == unexplained[name]  # by the reruns, so not their output
             if file.shared or (file.role != "nearby" and left_alone):
                 return False
         return True
@@ -114,14 +114,14 @@ class Watch:
         began = time.monotonic()
         wide = began >= self._next_wide_look
         for name, file in self.files.items():
-            if (file.role == "nearby" and not wide) or name in self.doubts:
+            if (file.role == "nearby" and not wide) or name in self.unexplained:
                 continue
             if file.has_changed():
                 self._changed(name, file)
             elif not file.grew_at:
                 file.steady = True
             elif call_began > file.grew_at:  # a log would have grown again
-                file.steady, file.grew_at, self.doubts[name] = True, 0.0, file.stamp
+                file.steady, file.grew_at, self.unexplained[name] = True, 0.0, file.stamp
         if wide:  # there may be a thousand, so they get a fiftieth of the time
             self._next_wide_look = began + 50 * (time.monotonic() - began)
 
@@ -134,7 +134,7 @@ class Watch:
         if file.role == "code":
             raise self.edited([name])
         if not self.grows_like_a_log(name):
-            self.doubts[name] = stamp(file.path)
+            self.unexplained[name] = stamp(file.path)
 
     def grows_like_a_log(self, name: str) -> bool:
         """Judge a changed file. One that has grown twice, and never stood still, is an output."""
@@ -145,23 +145,23 @@ class Watch:
         file.grew_at = 0.0 if file.grew_at else time.time()
         return True
 
-    def clear(self, doubts: dict[str, Stamp | None]) -> None:
+    def clear(self, unexplained: dict[str, Stamp | None]) -> None:
         """A design has scored as before, although these had changed when its call began."""
         since_saved, self.since_saved = self.since_saved, False
-        for name in doubts.keys() & self.doubts.keys():
+        for name in unexplained.keys() & self.unexplained.keys():
             if not (file := self.files.get(name)):  # a callable
-                del self.doubts[name]
+                del self.unexplained[name]
                 continue
             if file.traced:  # and no call has said by now that it writes the file
                 raise self.edited([name])
             now = stamp(file.path)
-            file.changes += _DURING_A_RERUN if now != doubts[name] else not since_saved
+            file.changes += _DURING_A_RERUN if now != unexplained[name] else not since_saved
             if file.changes >= _MOST_CHANGES:
                 self.renew(name, "output")
-            elif now == doubts[name]:
+            elif now == unexplained[name]:
                 self.renew(name)
             else:
-                self.doubts[name] = now
+                self.unexplained[name] = now
 
     def edited(self, names: list[str]) -> RunFailed:
         hint = (

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mpiga.engine.ledger import FAILED
 from mpiga.operators.breeding import KEPT
-from mpiga.scoring.ledger import FAILED
+from mpiga.store.export_table import operation_names
 from mpiga.store.result import Result
-from mpiga.store.sheet import operation_names
 from mpiga.table import Array, Table, concat, size
 
 GENERATIONS, MEMBERS, GENES = 60, 300, 4_000_000  # at the most, in the samples
@@ -43,7 +43,7 @@ class Calls:
         )
         self.designs = concat([*result.blocks("designs", ["call", "generation"])] or [{}])
         jobs = sorted(
-            (job["start"], job["end"]) for job in result.saved.state["usage"]["jobs"] if job["end"]
+            (job.start, job.end) for job in result.saved.state.usage.jobs if job.start and job.end
         )
         if jobs and self.table:
             edges = np.maximum.accumulate(np.ravel(jobs))

@@ -140,8 +140,8 @@ def page(result: Result, drawn: list[Plot], jobs: summary.Jobs) -> str:
         sections=sections,
         address=address,
         operations=measures.operations(result),
-        causes=state["causes"],
-        usage=state["usage"],
+        causes=state.causes,
+        usage=state.usage,
         settings=list(_flat(result.settings | {"versions": result.saved.versions}, "")),
     )
 

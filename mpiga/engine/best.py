@@ -1,0 +1,80 @@
+"""The run's answer so far: its best design, or with several goals its front."""
+
+import numpy as np
+
+from mpiga.engine.ledger import Ledger
+from mpiga.operators import pareto
+from mpiga.operators.ranking import best_row
+from mpiga.strategies import noise
+from mpiga.strategies.search import Search
+from mpiga.table import Array, Table, concat, nested, take
+
+_COLUMNS = ("id", "genome", "objectives", "violation", "means")
+
+
+class BestSoFar:
+    """`table` has id, genome (packed), objectives and violation. It may be outside the limits."""
+
+    def __init__(self, search: Search, ledger: Ledger) -> None:
+        self.search, self.ledger = search, ledger
+        # Otherwise it is the best design ever scored, which no later generation can take back.
+        self.of_population = search.sampling.rescore or search.goal.several
+        self._table: Table = {}
+        self.population: Table = {}  # the latest
+        self._stale = False  # whether its leaders are still to be found
+
+    @property
+    def table(self) -> Table:
+        if self._stale:
+            self._table, self._stale = self._of(self.population), False
+        return self._table
+
+    def _of(self, population: Table) -> Table:
+        rows = pareto.leaders(population) if self.search.goal.several else [self.row(population)]
+        table = take(
+            {name: population[name] for name in _COLUMNS if name in population}, np.array(rows)
+        )
+        return table | {"genome": self.search.genome.pack(table["genome"])}
+
+    def row(self, population: Table) -> int:
+        """The member that stands for a population in the history."""
+        several = self.search.goal.several
+        return (
+            noise.leader_row(population)
+            if self.search.sampling.noisy and not several
+            else best_row(population)
+        )
+
+    def follow(self, population: Table) -> None:
+        """A generation has closed."""
+        if population:
+            self.population, self._stale = population, self.of_population
+
+    def consider(self, genomes: Array, entries: Array) -> None:
+        """The search has used these designs. They lead for want of a population, too."""
+        if (self.of_population and self.population) or not len(entries):
+            return
+        goal = self.search.goal
+        known = goal.judge(self.ledger.values(entries, goal)) | {
+            "id": self.ledger.id[entries],
+            "genome": genomes,
+        }
+        if not goal.several:
+            known = take(known, np.array([best_row(known)]))
+        known = concat([self._table, known]) if self._table else known
+        best = take(known, pareto.leaders(known) if goal.several else np.array([best_row(known)]))
+        self._table = best if np.isfinite(best["violation"][0]) else {}
+
+    def stored(self) -> Table:
+        """With each one's fitness and named results, which are means if there were several."""
+        table, goal = self.table.copy(), self.search.goal
+        if self.population and not self.of_population:  # it may hold what another has scored
+            both = concat([own for own in (table, self._of(self.population)) if own])
+            table = take(both, np.array([best_row(both)]))
+        if not table:
+            return table
+        results = self.ledger.named_results(self.ledger.by_id[table["id"]], goal)
+        if "means" in table:
+            results = dict(zip(goal.needed, table.pop("means").T, strict=True))
+        table["fitness"] = goal.fitness(table.pop("objectives"))
+        return table | nested("results", results)

@@ -1,0 +1,1 @@
+"""Where and when calls run: ranks, their children, retries. It knows no genetics."""

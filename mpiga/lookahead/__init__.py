@@ -1,0 +1,1 @@
+"""Guesses at the designs that a run will ask for, to keep idle ranks at work."""

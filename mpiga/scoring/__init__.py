@@ -1,1 +1,0 @@
-"""Turn designs into results on any number of ranks, and never score one twice."""

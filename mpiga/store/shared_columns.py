@@ -1,0 +1,66 @@
+"""All populations share the tables of designs and members, which have room for the widest."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from mpiga.fitness.goal import Goal
+from mpiga.genomes.genome import Genome
+from mpiga.store.saved import populations_of
+from mpiga.table import Array, Table, size, take, widened
+
+
+class Judged(Protocol):
+    @property
+    def genome(self) -> Genome: ...
+
+    @property
+    def goal(self) -> Goal: ...
+
+
+class SharedColumns:
+    """`fitnesses` are in the order in which the populations of `settings` first have them."""
+
+    def __init__(self, settings: dict[str, Any], fitnesses: Sequence[Judged]) -> None:
+        self._fitnesses, self._named = fitnesses, "populations" in settings
+        tables = populations_of(settings).values()
+        caches = list(dict.fromkeys(own.get("cache") for own in tables))
+        self.fitness_of = np.array([caches.index(own.get("cache")) for own in tables])
+        rows = [
+            own.genome.pack(np.empty((0, own.genome.length), own.genome.dtype)) for own in fitnesses
+        ]
+        genome = np.empty((0, max(own.shape[1] for own in rows)), np.result_type(*rows))
+        self._columns = {"genome": genome}
+        if any(own["fitness"].get("opponents") for own in tables):
+            self._columns["opponent"] = genome
+        if any(own["fitness"]["noisy"] for own in tables):
+            self._columns["sample"] = np.empty(0, np.int64)
+        goals = max(len(own.goal.signs) for own in fitnesses)
+        self._fitness = np.empty((0, goals) if goals > 1 else 0)
+
+    def designs(self, designs: Table) -> Table:
+        return designs | {
+            name: widened(designs[name] if name in designs else np.zeros(size(designs)), example)
+            for name, example in self._columns.items()
+        }
+
+    def members(self, population: Table, number: int) -> Table:
+        fitness = self._fitnesses[self.fitness_of[number]].goal.fitness(population["objectives"])
+        members = {"id": population["id"], "fitness": widened(fitness, self._fitness)}
+        members["violation"] = population["violation"]
+        return members | (
+            {"population": np.full(len(fitness), number, "i2")} if self._named else {}
+        )
+
+    def by_fitness(self, block: Table) -> Iterator[tuple[int, Array | slice, Table]]:
+        """Stored designs of each fitness: their rows, and the designs as it has them."""
+        if len(self._fitnesses) == 1:
+            yield 0, slice(None), block
+            return
+        fitnesses = self.fitness_of[block["population"]]
+        for number in np.unique(fitnesses).tolist():
+            designs = take(block, rows := np.flatnonzero(fitnesses == number))
+            for name in designs.keys() & {"genome", "opponent"}:
+                designs[name] = self._fitnesses[number].genome.narrowed(designs[name])
+            yield number, rows, designs
