@@ -7,165 +7,158 @@ import numpy as np
 
 from mpiga.fitness.call_folders import FAILED
 from mpiga.fitness.read_folders import KEPT
+from mpiga.genomes.genome import Genome
 from mpiga.operators.breeding import ORIGINS
 from mpiga.store.view import View
-from mpiga.table import Array, Table, column_blocks, concat, objects, size, under
+from mpiga.table import Array, Table, column_blocks, concat, nested, objects, size, under
 
 
 class ExportTable:
-    """A column of numbers has NaN where there is none, and any other has None."""
+    """The columns of an export: which design it is, its genes, its results, and notes on it.
 
-    def __init__(self, result: View) -> None:
-        self.result = result
-        views = [result] if result.population else result.fitnesses
-        fitnesses = [own.settings["fitness"] for own in views]
-        self.genes = list(dict.fromkeys(label for own in views for label in own.genome.labels))
-        # Each fitness has columns of its own. All but the final one's bear a population's name.
-        self.results = [
-            (own.fitness_number, name, length)
-            for own in views
-            for name, length in own.result_names.items()
-        ]
-        results = [
-            f"{result.fitnesses[number].population}." * (number != result.fitness_number)
-            + (f"{name}[{item}]" if length > 1 else name)
-            for number, name, length in self.results
-            for item in range(length)
-        ]
-        self.first = ["id", "generation"] + ["population"] * bool(result.populations)
-        present = {
-            "violation": any(own["limits"] for own in fitnesses),
-            "sample": any(own["noisy"] for own in fitnesses),
-            "opponent": any(own.get("opponents") for own in fitnesses),
-            **dict.fromkeys(["operation", "parent_1", "parent_2", "failure"], True),
-            "folder": any(own.get("keep") == "all" for own in fitnesses),
-        }
-        self.notes = [name for name in present if present[name]]
-        titles = _distinct([*self.genes, *results, *self.first, *self.notes])
-        start, end = len(titles) - len(self.first + self.notes), len(titles) - len(self.notes)
-        self.titles = titles[start:end] + titles[:start] + titles[end:]
-        none = {"id": np.empty(0, int), "cause": np.empty(0, "S1")}
-        self._failures = concat([none, *result.blocks("failures")])
+    A gap is NaN in a column of numbers, and None in any other.
+    """
 
-    def blocks(self, chosen: Array) -> Iterator[list[Array]]:
-        """The columns of these designs, some rows at a time."""
-        for start in range(0, len(chosen), self.result.block_rows):
-            ids = chosen[start : start + self.result.block_rows]
-            block = self.result.take("designs", ids)
-            genes, notes = self._by_fitness(block)
-            notes |= self._notes(block, ids)
-            owners = self.result.shared_columns.fitness_of[block.get("population", 0)]
-            results = [
-                np.where(owners == number, items, np.nan)
-                for number, name, length in self.results
-                for items in column_blocks([block], f"results/{name}", (length,))[0].T[:length]
-            ]
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._fitnesses = [view] if view.population else view.fitnesses
+        labels = [label for fitness in self._fitnesses for label in fitness.genome.labels]
+        self._genes = list(dict.fromkeys(labels))
+        self._first = ["id", "generation"]
+        if view.populations:
+            self._first.append("population")
+        self._last = _note_names([fitness.settings["fitness"] for fitness in self._fitnesses])
+        taken: set[str] = set()
+        middle = _distinct([*self._genes, *self._result_titles()], taken)  # these keep their names
+        self.titles = _distinct(self._first, taken) + middle + _distinct(self._last, taken)
+        no_failures = {"id": np.empty(0, int), "cause": np.empty(0, "S1")}
+        self._failures = concat([no_failures, *view.blocks("failures")])
+
+    def blocks(self, ids: Array) -> Iterator[list[Array]]:
+        """Give a column of these designs for each title, a block of rows at a time."""
+        names = [*self._first, *(f"genes/{label}" for label in self._genes)]
+        for block_ids in self._view.in_blocks(ids):
+            designs = self._view.take("designs", block_ids)
+            designs.setdefault("population", np.zeros(len(block_ids), int))
+            columns = self._decoded(designs) | self._notes(designs, block_ids)
+            gaps = np.full(len(block_ids), None)
             yield [
-                *(notes[name] for name in self.first),
-                *(genes.get(label, np.full(len(ids), None)) for label in self.genes),
-                *(np.where(np.isfinite(column), column, np.nan) for column in results),
-                *(notes.get(name, np.full(len(ids), None)) for name in self.notes),
+                *(columns.get(name, gaps) for name in names),
+                *self._results(designs),
+                *(columns.get(name, gaps) for name in self._last),
             ]
 
-    def _by_fitness(self, block: Table) -> tuple[Table, Table]:
-        """The genes, and the notes whose meaning depends on the genome or the goal."""
-        genes: Table = {}
-        notes: Table = {}
+    def _result_titles(self) -> Iterator[str]:
+        """Name each item of each fitness's results: after a population, unless it is the final."""
+        for fitness in self._fitnesses:
+            final = fitness.fitness_number == self._view.fitness_number
+            for name, length in fitness.result_names.items():
+                title = name if final else f"{fitness.population}.{name}"
+                for item in range(length):
+                    yield f"{title}[{item}]" if length > 1 else title
 
-        def fill(table: Table, name: str, rows: Array | slice, values: Array) -> None:
-            if len(values) == size(block):
-                table[name] = values
-            else:
-                table.setdefault(name, np.full(size(block), None))[rows] = values
+    def _results(self, designs: Table) -> Iterator[Array]:
+        fitness_numbers = self._view.shared_columns.fitness_of[designs["population"]]
+        for fitness in self._fitnesses:
+            scored_by_it = fitness_numbers == fitness.fitness_number
+            for name, length in fitness.result_names.items():
+                (items,) = column_blocks([designs], f"results/{name}", (length,))
+                yield from np.where(scored_by_it & np.isfinite(items.T), items.T, np.nan)[:length]
 
-        for number, rows, designs in self.result.shared_columns.by_fitness(block):
-            view = self.result.fitnesses[number]
-            genome, goal = view.genome, view.goal
-            for name, part, values in genome.split(genome.unpack(designs["genome"])):
-                numbers = part.kind in ("bit", "integer", "real", "permutation")
-                plain: Any = part.decode(values) if numbers else part.plain(values)
-                columns: Any = (
-                    [plain]
-                    if part.length is None
-                    else np.transpose(plain)
-                    if numbers
-                    else zip(*plain, strict=True)
-                )
-                for label, column in zip(part.labels(name), columns, strict=True):
-                    fill(genes, label, rows, column if numbers else objects(column))
-            violation = goal.judge(goal.values(under("results", designs), size(designs)))[
-                "violation"
-            ]
-            fill(notes, "violation", rows, np.where(np.isfinite(violation), violation, np.nan))
-            if view.settings["fitness"].get("opponents"):
-                opponents = genome.designs(genome.unpack(designs["opponent"]), plain=True)
-                fill(notes, "opponent", rows, objects(opponents))
-        return genes, notes
+    def _decoded(self, block: Table) -> Table:
+        """Give the columns whose meaning depends on each design's genome or goal."""
+        columns: Table = {}
+        for number, rows, designs in self._view.shared_columns.by_fitness(block):
+            decoded = _decode(self._view.fitnesses[number], designs)
+            if size(designs) == size(block):
+                return decoded
+            for name, column in decoded.items():
+                columns.setdefault(name, np.full(size(block), None))[rows] = column
+        return columns
 
-    def _notes(self, block: Table, ids: Array) -> Table:
-        result, causes = self.result, np.full(len(ids), None)
+    def _notes(self, designs: Table, ids: Array) -> Table:
+        """Give the columns that mean the same under every fitness."""
+        view = self._view
         places = self._failures["id"].searchsorted(ids)
-        failed = np.flatnonzero(np.r_[self._failures["id"], -1][places] == ids)
-        causes[failed] = [
-            cause.decode(errors="replace") for cause in self._failures["cause"][places[failed]]
-        ]
-        parents = _without(block["parents"] < 0, block["parents"])
-        notes = block | {
-            "id": ids,
-            "failure": causes,
-            "operation": np.take(*operation_names(result, block)),
-        }
-        notes |= {"parent_1": parents[:, 0], "parent_2": parents[:, 1]}
-        numbers = block.get("population", np.zeros(len(ids), int))
-        notes["population"] = objects(result.populations or [""])[numbers]
-        if "folder" in self.notes:
-            owners = objects(f"{KEPT}/{own.population}".rstrip("/") for own in result.fitnesses)
-            names = zip(
-                owners[result.shared_columns.fitness_of[numbers]],
-                causes,
-                result.keys(ids),
-                strict=True,
-            )
-            notes["folder"] = objects(
-                f"{at}/{FAILED if cause else ''}{key}" for at, cause, key in names
-            )
-        return {name: notes[name] for name in notes if name != "opponent"}
+        failed = np.r_[self._failures["id"], -1][places] == ids
+        causes = np.full(len(ids), None)
+        causes[failed] = np.char.decode(self._failures["cause"][places[failed]], errors="replace")
+        parents = designs["parents"].astype(object)
+        parents[designs["parents"] < 0] = None
+        notes: Table = {name: designs[name] for name in ("generation", "sample") if name in designs}
+        notes |= {"id": ids, "parent_1": parents[:, 0], "parent_2": parents[:, 1]}
+        notes |= {"failure": causes, "operation": np.take(*operation_names(view, designs))}
+        notes["population"] = objects(view.populations or [""])[designs["population"]]
+        if "folder" in self._last:
+            kept = objects(f"{KEPT}/{fitness.population}".rstrip("/") for fitness in view.fitnesses)
+            folders = kept[view.shared_columns.fitness_of[designs["population"]]]
+            notes["folder"] = folders + np.where(failed, f"/{FAILED}", "/") + view.keys(ids)
+        return notes
 
 
-def operation_names(result: View, designs: Table) -> tuple[Array, Array]:
-    """The ways in which they were made, and each design's place among those."""
-    views = list(result.populations.values()) or [result]
-    pairs = designs.get("population", 0) * np.int64(2**16) + designs["operation"] + 2**15
-    kinds, places = np.unique(pairs, return_inverse=True)
-    names = []
-    for population, number in (divmod(kind, 2**16) for kind in kinds.tolist()):
-        listed, number = views[population].settings["algorithm"].get("operations"), number - 2**15
-        known = number >= 0 and isinstance(listed, list)
-        names.append(_operation_name(listed[number]) if known else ORIGINS.get(number, str(number)))
+def _note_names(fitness_tables: list[dict[str, Any]]) -> list[str]:
+    """List the last columns. Some are there only if a `[fitness]` table gives them a meaning."""
+    optional = {"violation": "limits", "sample": "noisy", "opponent": "opponents"}
+    names = [name for name, key in optional.items() if any(t.get(key) for t in fitness_tables)]
+    names += ["operation", "parent_1", "parent_2", "failure"]
+    if any(table.get("keep") == "all" for table in fitness_tables):
+        names.append("folder")
+    return names
+
+
+def _decode(fitness: View, designs: Table) -> Table:
+    """Give the genes, violation and opponent of designs that have this one fitness."""
+    genome, goal = fitness.genome, fitness.goal
+    columns = nested("genes", _gene_columns(genome, genome.unpack(designs["genome"])))
+    violation = goal.judge(goal.values(under("results", designs), size(designs)))["violation"]
+    columns["violation"] = np.where(np.isfinite(violation), violation, np.nan)
+    if fitness.settings["fitness"].get("opponents"):
+        opponents = genome.designs(genome.unpack(designs["opponent"]), plain=True)
+        columns["opponent"] = objects(opponents)
+    return columns
+
+
+def _gene_columns(genome: Genome, rows: Array) -> Table:
+    columns: list[Array] = []
+    for _, genes, values in genome.split(rows):
+        if genes.kind in ("bit", "integer", "real", "permutation"):
+            columns.extend(genes.decode(values).reshape(len(rows), -1).T)
+        elif genes.length is None:
+            columns.append(objects(genes.plain(values)))
+        else:
+            columns.extend(map(objects, zip(*genes.plain(values), strict=True)))
+    return dict(zip(genome.labels, columns, strict=True))
+
+
+def operation_names(view: View, designs: Table) -> tuple[Array, Array]:
+    """Name the ways in which these designs were made, and give each design's place among those."""
+    views = list(view.populations.values()) or [view]
+    populations = designs.get("population", np.zeros(size(designs), int))
+    pairs = populations * np.int64(2**16) + designs["operation"]  # one number sorts faster than two
+    _, examples, places = np.unique(pairs, return_index=True, return_inverse=True)
+    names = (
+        _operation_name(views[populations[row]], designs["operation"][row]) for row in examples
+    )
     return objects(names), places
 
 
-def _operation_name(operation: dict[str, Any]) -> str:
-    given = [operation[family] or [] for family in ("crossover", "mutation")]
-    steps = [
-        step.get("kind", "scheduled")
-        for own in given
-        for step in (own if isinstance(own, list) else [own])
-    ]
-    return " + ".join(steps) or "copy"
+def _operation_name(population: View, number: int) -> str:
+    operations = population.settings["algorithm"].get("operations")
+    if number < 0 or not isinstance(operations, list):
+        return ORIGINS.get(number, str(number))
+    steps = []
+    for family in ("crossover", "mutation"):
+        operators = operations[number][family] or []
+        steps += operators if isinstance(operators, list) else [operators]
+    return " + ".join(step.get("kind", "scheduled") for step in steps) or "copy"
 
 
-def _without(gaps: Array, column: Array) -> Array:
-    column = column.astype(object)
-    column[gaps] = None
-    return column
-
-
-def _distinct(titles: list[str]) -> list[str]:
-    """A later title gives way with an underscore, so genes always keep their names."""
-    taken: dict[str, None] = {}
+def _distinct(titles: list[str], taken: set[str]) -> list[str]:
+    """Add underscores to titles that are `taken`, and take the ones that come of it."""
+    distinct = []
     for title in titles:
         while title in taken:
             title += "_"
-        taken[title] = None
-    return list(taken)
+        taken.add(title)
+        distinct.append(title)
+    return distinct

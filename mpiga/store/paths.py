@@ -9,12 +9,16 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class RunPaths:
+    """The names of a run's files: its head, and all else in a folder beside that."""
+
     head: Path  # the .h5 that the user names
 
     @property
     def folder(self) -> Path:
-        stem = self.head.name.removesuffix(".h5")
-        return self.head.with_name(f"{stem}.files")
+        return self._beside_head(".files")
+
+    def _beside_head(self, ending: str) -> Path:
+        return self.head.with_name(self.head.name.removesuffix(".h5") + ending)
 
     @property
     def lock(self) -> Path:
@@ -38,14 +42,15 @@ class RunPaths:
         """Where a submission keeps its scripts and logs."""
         return self.folder / "jobs"
 
-    def score_journal(self, run: str, generation: int, job: str) -> Path:
+    def score_journal(self, run: str, generation: int | str, job: str) -> Path:
         return self.folder / f"scores-{run}-{generation}-{job}"
 
     def score_journals(
         self, run: str = "*", generation: int | str = "*", job: str = ""
     ) -> list[Path]:
-        """Those of a chain's score jobs, whose names begin with `job`."""
-        return sorted(self.folder.glob(f"scores-{run}-{generation}-{job and f'{job}-'}*"))
+        """The journals of a chain's score jobs, or of those whose names begin with `job`."""
+        pattern = self.score_journal(run, generation, f"{job}-*" if job else "*")
+        return sorted(self.folder.glob(pattern.name))
 
     def checkpoint_files(self) -> list[Path]:
         """What an unfinished run has beside its head."""
@@ -53,17 +58,12 @@ class RunPaths:
 
     def contents(self) -> list[Path]:
         """All that the folder holds of the run, as against the job that has it locked."""
-        inside = self.folder.iterdir() if self.folder.is_dir() else ()
-        return [
-            path
-            for path in inside
-            if path.stem not in (self.lock.stem, self.status.stem, self.jobs.stem)
-        ]
+        of_the_job = (self.lock.stem, self.status.stem, self.jobs.stem)
+        return [path for path in self.folder.glob("*") if path.stem not in of_the_job]
 
     def set_aside(self) -> "RunPaths":
         """Move the run to the first free name: run.1.h5, run.2.h5 and so on."""
-        stem = self.folder.name.removesuffix(".files")
-        names = (RunPaths(self.head.with_name(f"{stem}.{n}.h5")) for n in itertools.count(1))
+        names = (RunPaths(self._beside_head(f".{number}.h5")) for number in itertools.count(1))
         aside = next(new for new in names if not (new.head.exists() or new.folder.exists()))
         if self.head.exists():
             self.head.rename(aside.head)
@@ -74,7 +74,7 @@ class RunPaths:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make a new name in it survive the loss of the node."""
+    """Make a new name in this folder survive the loss of the node."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -10,10 +10,12 @@ from mpiga.store.export_table import ExportTable
 from mpiga.store.lock import is_running, read_status
 from mpiga.store.saved import Saved, population_table
 from mpiga.store.view import View
-from mpiga.table import Array, size, trimmed, under
+from mpiga.table import Array, trimmed, under
 
 
 class Design(NamedTuple):
+    """A design of the best or of the front, with its scores."""
+
     genome: Any  # as the fitness gets it
     fitness: Any  # in the user's sign
     results: dict[str, Any]  # a number each, or for an array a list
@@ -41,12 +43,10 @@ class Result(View):
 
     @cached_property
     def status(self) -> str:
-        """running, interrupted, finished or failed."""
+        """How the run stands: running, interrupted, finished or failed."""
         if self.saved.finished:
             return "finished"
-        if is_running(self.saved.paths):
-            return "running"
-        if Saved(self.saved.paths).finished:  # in this very moment
+        if is_running(self.saved.paths) or Saved(self.saved.paths).finished:  # since it was read
             return "running"
         return "failed" if read_status(self.saved.paths).get("state") == "failed" else "interrupted"
 
@@ -57,48 +57,43 @@ class Result(View):
         if not table:
             return []
         genomes = self.genome.designs(self.genome.unpack(table["genome"]))
-        results = under("results", table)
-        return [
-            Design(
-                genomes[row],
-                table["fitness"][row].tolist(),
-                {
-                    name: trimmed(column[row : row + 1])[0].tolist()
-                    for name, column in results.items()
-                    if not np.isnan(column[row]).all()
-                },
-                table["violation"][row].item(),
-                table["id"][row].item(),
-            )
-            for row in range(size(table))
-        ]
+        designs = []
+        for row, genome in enumerate(genomes):
+            results = {
+                name: trimmed(column[row : row + 1])[0].tolist()
+                for name, column in under("results", table).items()
+                if not np.isnan(column[row]).all()
+            }
+            facts = {name: table[name][row].tolist() for name in ("fitness", "violation", "id")}
+            designs.append(Design(genome=genome, results=results, **facts))
+        return designs
+
+    @property
+    def leaders_within_limits(self) -> list[Design]:
+        return [design for design in self.leaders if not design.violation]
 
     @property
     def best(self) -> Design | None:
-        """With one goal: the best design of the whole run that is within the limits."""
-        within = (design for design in self.leaders if not design.violation)
-        return None if self.goal.several else next(within, None)
+        """The best design of the whole run that is within the limits. None with several goals."""
+        return None if self.goal.several else next(iter(self.leaders_within_limits), None)
 
     @property
     def front(self) -> list[Design] | None:
-        """With several goals: the last population's non-dominated designs within the limits."""
-        within = [design for design in self.leaders if not design.violation]
-        return within if self.goal.several else None
+        """The last population's non-dominated designs within the limits. None with one goal."""
+        return self.leaders_within_limits if self.goal.several else None
 
     @cached_property
     def history(self) -> list[dict[str, Any]]:
-        """For each generation: its number, evaluations so far, and its best and mean fitness."""
+        """Each generation's number, the evaluations so far, and its best and mean fitness."""
         columns = {name: column.tolist() for name, column in self.history_table.items()}
         columns.pop("members", None)
-        entries = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ]
+        rows = zip(*columns.values(), strict=True)
+        entries = [dict(zip(columns, row, strict=True)) for row in rows]
         for entry in entries:
             if entry["violation"]:
-                absent = (
-                    ("best", "mean", "violation") if math.isinf(entry["violation"]) else ("best",)
-                )
-                entry.update(dict.fromkeys(absent))
+                entry["best"] = None
+            if math.isinf(entry["violation"]):  # no member has a score
+                entry["mean"] = entry["violation"] = None
         return entries
 
     @property
@@ -108,7 +103,7 @@ class Result(View):
 
     def generation(self, number: int) -> Generation:
         """Generation `number` of the run, from 0, or if negative from this history's end."""
-        numbers = self.history_table.get("generation", np.empty(0, int))
+        numbers = self.generation_numbers
         if not (-len(numbers) <= number < 0 or number in numbers):
             span = (
                 f"they go from {numbers[0]} to {numbers[-1]}" if len(numbers) else "none is saved"
@@ -123,12 +118,11 @@ class Result(View):
         """A data frame with the rows and columns of `mpiga export`. It needs pandas."""
         import pandas
 
-        export_table = ExportTable(self)
-        blocks = [
-            pandas.DataFrame(dict(zip(export_table.titles, own, strict=True)))
-            for own in export_table.blocks(self.ids())
+        table = ExportTable(self)
+        frames = [
+            pandas.DataFrame(dict(zip(table.titles, columns, strict=True)))
+            for columns in table.blocks(self.ids())
         ]
-        whole = pandas.concat(
-            blocks or [pandas.DataFrame(columns=export_table.titles)], ignore_index=True
-        )
-        return whole.infer_objects()
+        if not frames:
+            return pandas.DataFrame(columns=table.titles)
+        return pandas.concat(frames, ignore_index=True).infer_objects()

@@ -15,23 +15,28 @@ from mpiga.genomes.read import read_genome
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved, population_table
 from mpiga.store.shared_columns import SharedColumns
-from mpiga.table import Array, Table, row_bytes, size, take, under
+from mpiga.table import Array, Table, fitted, row_bytes, size, take, under
 
 T = TypeVar("T")
 
 
 class View:
-    """At the latest checkpoint when it was first read. With no population, the final fitness's."""
+    """Reads the tables of a run, or of one population, as they stood when it first read one.
 
-    def __init__(self, path: Path, population: str = "") -> None:
-        self.path, self.population = path, population
+    The genome, the goal and the results of the whole run are those of its final fitness.
+    """
+
+    def __init__(self, path: Path, population: str = "", saved: Saved | None = None) -> None:
+        self.path = path
+        self.population = population
+        self._saved = saved
 
     @cached_property
     def saved(self) -> Saved:
-        return Saved(RunPaths(self.path))
+        return self._saved or Saved(RunPaths(self.path))
 
     def _reading(self, read: Callable[[Saved], T]) -> T:
-        """Parts vanish when their run finishes, and their rows are then in the one file."""
+        """Read from the checkpoint, even if the run has since packed its parts into one file."""
         try:
             return read(self.saved)
         except RunFailed:
@@ -47,24 +52,20 @@ class View:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The run file, with every default filled in."""
-        whole = self.saved.settings
-        return whole | whole["populations"][self.population] if self.population else whole
+        run = self.saved.settings
+        return run | run["populations"][self.population] if self.population else run
 
     @cached_property
     def populations(self) -> dict[str, Self]:
-        """Each by its name, with its own best, front, history and generations."""
-        own = {
-            name: type(self)(self.path, name) for name in self.saved.settings.get("populations", ())
-        }
-        for view in own.values():
-            view.saved = self.saved
-        return own
+        """The run's populations by name, each with its best, front, history and generations."""
+        names = self.saved.settings.get("populations", ())
+        return {name: type(self)(self.path, name, self.saved) for name in names}
 
     @cached_property
     def fitnesses(self) -> list[Self]:
-        """One population for each fitness of the run."""
-        first = [own for name, own in self.populations.items() if own.settings["cache"] == name]
-        return first or [self]
+        """The first population that has each fitness of the run."""
+        firsts = [view for name, view in self.populations.items() if view.settings["cache"] == name]
+        return firsts or [self]
 
     @cached_property
     def shared_columns(self) -> SharedColumns:
@@ -72,27 +73,24 @@ class View:
 
     @cached_property
     def fitness_number(self) -> int:
-        """Its place among `fitnesses`."""
-        caches = [own.settings.get("cache") for own in self.fitnesses]
-        whole = self.populations.get(self.settings.get("final", ""), self)
-        return caches.index((self if self.population else whole).settings.get("cache"))
+        """The place of its fitness among `fitnesses`."""
+        caches = [view.settings.get("cache") for view in self.fitnesses]
+        view = self.populations.get(self.population or self.settings.get("final", ""), self)
+        return caches.index(view.settings.get("cache"))
 
     @property
     def result_names(self) -> dict[str, int]:
-        """Those that the goal needs, and then any others, each with its length: 1 for a number."""
+        """The length of each result, 1 for a number. Those that the goal needs come first."""
         return dict.fromkeys(self.goal.needed, 1) | self.saved.state.results[self.fitness_number]
 
-    def own_rows(self, block: Table) -> Array:
-        """Of designs or members: this population's or, for the run, those of the final fitness."""
+    def _rows_in_view(self, block: Table) -> Array:
+        """Find the designs or members of this population or, for the run, of the final fitness."""
         if "population" not in block:
             return np.arange(size(block))
+        numbers = block["population"]
         if self.population:
-            return np.flatnonzero(
-                block["population"] == list(self.populations).index(self.population)
-            )
-        return np.flatnonzero(
-            self.shared_columns.fitness_of[block["population"]] == self.fitness_number
-        )
+            return np.flatnonzero(numbers == list(self.populations).index(self.population))
+        return np.flatnonzero(self.shared_columns.fitness_of[numbers] == self.fitness_number)
 
     @cached_property
     def genome(self) -> Genome:
@@ -123,38 +121,43 @@ class View:
     def history_table(self) -> Table:
         return self.saved.head.read(population_table(self.population, "history"))
 
+    @property
+    def generation_numbers(self) -> Array:
+        """The generations of the run in which it took part."""
+        return self.history_table.get("generation", np.empty(0, int))
+
     @cached_property
     def _member_ends(self) -> Array:
         return np.r_[0, self.saved.head.read("history", ["members"])["members"]]
 
     def members(self, generation: int) -> Table:
+        """The id, fitness and violation of each survivor of a generation."""
         members = self.take("members", np.arange(*self._member_ends[generation : generation + 2]))
-        members = take(members, self.own_rows(members))
-        fitness = members["fitness"].reshape(size(members), *members["fitness"].shape[1:] or (1,))
-        goals = len(self.goal.signs)
-        return members | {"fitness": fitness[:, :goals] if goals > 1 else fitness[:, 0]}
+        members = take(members, self._rows_in_view(members))
+        shape = self.goal.signs.shape if self.goal.several else ()
+        return members | {"fitness": fitted(members["fitness"], shape)}
 
     def rows(self, ids: Array) -> Array:
         """The genomes of these designs, as operators see them."""
         if not len(ids):
             return np.empty((0, self.genome.length), self.genome.dtype)
-        return self.genome.unpack(
-            self.genome.narrowed(self.take("designs", ids, ["genome"])["genome"])
-        )
+        stored = self.take("designs", ids, ["genome"])["genome"]
+        return self.genome.unpack(self.genome.narrowed(stored))
 
     def judged(self, goal: Goal) -> Iterator[Table]:
-        """The id, objectives and violation of each of its own designs, a block at a time."""
-        start, names = 0, ["call", "population", *(f"results/{name}" for name in goal.needed)]
-        for block in self.blocks("designs", names):
-            results = under("results", take(block, rows := self.own_rows(block)))
-            yield goal.judge(goal.values(results, len(rows))) | {"id": start + rows}
-            start += size(block)
+        """The id, objectives and violation of each design in view, a block at a time."""
+        columns = ["call", "population", *(f"results/{name}" for name in goal.needed)]
+        for ids in self.in_blocks(np.arange(self.evaluations)):
+            block = self.take("designs", ids, columns)
+            rows = self._rows_in_view(block)
+            results = under("results", take(block, rows))
+            yield goal.judge(goal.values(results, len(rows))) | {"id": ids[rows]}
 
     def ids(self) -> Array:
-        """Of all designs that the run, or this population, has scored."""
+        """The ids of all designs that the run, or this population, has scored."""
         if not self.population:
             return np.arange(self.evaluations)
-        return np.concatenate([np.empty(0, int), *(own["id"] for own in self.judged(self.goal))])
+        return np.concatenate([np.empty(0, int), *(rows["id"] for rows in self.judged(self.goal))])
 
     def keys(self, ids: Array) -> list[str]:
         """The key of each of these designs, which names its call's folder."""
@@ -167,11 +170,14 @@ class View:
 
     @cached_property
     def block_rows(self) -> int:
-        """So many rows fit in memory, however long the genome is."""
-        return max(1, 2_000_000 // (max(own.genome.length for own in self.fitnesses) + 20))
+        """How many rows to hold in memory at once: fewer as the genome is longer."""
+        return max(1, 2_000_000 // (max(view.genome.length for view in self.fitnesses) + 20))
+
+    def in_blocks(self, rows: Array) -> Iterator[Array]:
+        for start in range(0, len(rows), self.block_rows):
+            yield rows[start : start + self.block_rows]
 
     def blocks(self, table: str, columns: list[str] | None = None) -> Iterator[Table]:
         """A whole table, a block at a time."""
-        total = self.saved.rows(table)
-        for start in range(0, total, self.block_rows):
-            yield self.take(table, np.arange(start, min(total, start + self.block_rows)), columns)
+        for rows in self.in_blocks(np.arange(self.saved.rows(table))):
+            yield self.take(table, rows, columns)
