@@ -27,14 +27,13 @@ def shortest_path(
     segment = np.hypot(1, np.arange(-grid, grid + 1)) / grid  # by its rise
 
     def score(heights: Array) -> Array:
-        rise = np.full((len(heights), grid), grid)
-        rise[:, :-1] += heights
-        rise[:, 1:] -= heights
-        rise[:, -1] += grid
-        costs = segment.take(rise)
+        points = np.zeros((len(heights), grid + 1), np.int32, order="F")
+        points[:, 1:-1] = heights
+        points[:, -1] = grid
+        rise = points[:, 1:] - points[:, :-1]
+        costs = segment.take(rise + grid)
         if toll:
-            climbs = rise - grid
-            costs *= 1 + toll / grid * (climbs.cumsum(axis=1) - climbs / 2)
+            costs *= 1 + toll / grid * (points[:, 1:] - rise / 2)
         return 1 - costs.sum(axis=1)
 
     genome = {"kind": "integer", "length": grid - 1, "low": 0, "high": grid}
@@ -53,7 +52,7 @@ def onemax(*, length: Length = 100) -> Problem:
     """The number of ones."""
 
     def score(packed: Array) -> Array:
-        return np.bitwise_count(packed).sum(axis=1, dtype=np.uint32).astype(float)
+        return np.einsum("ij->i", np.bitwise_count(packed), dtype=np.uint32).astype(float)
 
     return Problem({"kind": "bit", "length": length}, "maximize", score, optimum=[1] * length)
 

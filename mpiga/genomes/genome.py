@@ -14,6 +14,7 @@ from mpiga.table import Array
 
 Columns = Array | slice
 ALL = slice(None)
+_FIRST: Any = (0, ...)  # picks an array of no dimensions, on which NumPy is fastest
 
 
 class Genome:
@@ -35,6 +36,7 @@ class Genome:
         self.high = np.concatenate([part.high for part in genes])
         self.kinds = {part.kind for part in genes}
         self.ordered = np.isin(self.kind, ("i", "r"))
+        self.all_ordered = bool(self.ordered.all())
         self.stepped = self.step > 0
         self.any_stepped, self.any_log = bool(self.stepped.any()), bool(self.log.any())
         self._unit = np.where(self.stepped, self.step, 1)
@@ -60,12 +62,12 @@ class Genome:
 
     def columns(self, sites: Array) -> Columns:
         """The columns of flat positions. When all genes are alike, the first stands for them."""
-        return slice(1) if self._alike else sites % self.length
+        return _FIRST if self._alike else sites % self.length
 
     def snap(self, values: Array, columns: Columns = ALL) -> Array:
         """The nearest valid values."""
         low = self.low[columns]
-        values = np.minimum(np.maximum(values, low), self.high[columns])
+        values = values.clip(low, self.high[columns])
         if self.any_stepped:
             on_grid = self._at_step(np.rint((values - low) / self._unit[columns]), columns)
             values = np.where(self.stepped[columns], on_grid, values)

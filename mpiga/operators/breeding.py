@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,11 @@ class Screen(NamedTuple):
     expected: Callable[[Array], Array]  # of genomes: the lower the better
     tries: int
 
+    def likeliest(self, genomes: Array, count: int) -> Array:
+        """The most promising row in each of the first `count` runs of tries."""
+        expected = self.expected(genomes[: count * self.tries]).reshape(count, self.tries)
+        return np.arange(count) * self.tries + expected.argmin(axis=1)
+
 
 @dataclass(frozen=True)
 class Breeder:
@@ -95,10 +101,10 @@ class Breeder:
 
     def equipped(self, population: Table, generation: int) -> Table:
         """The population, with any trait that an operator needs and that it does not have yet."""
-        missing = sorted(self.wants & TRAITS.keys() - population.keys())
-        rngs = {name: stream(self.seed, generation, name) for name in missing}
         return population | {
-            name: TRAITS[name](size(population), self.genome, rngs[name]) for name in missing
+            name: first_values(size(population), self.genome, stream(self.seed, generation, name))
+            for name, first_values in TRAITS.items()
+            if name in self.wants and name not in population
         }
 
     def standing(self, population: Table) -> Table:
@@ -133,9 +139,9 @@ class Breeder:
         """
         traits = {name: population[name] for name in TRAITS if name in population}
         known = traits | {"pool": population["genome"]}
-        surprise = (
-            {"surprise": surprises(population, self.genome)} if "surprise" in self.wants else {}
-        )
+        passed_on = traits | {"genome": population["genome"]}
+        if "surprise" in self.wants:
+            passed_on["surprise"] = surprises(population, self.genome)
 
         def draw(attempt: int) -> Table:
             children = {
@@ -146,45 +152,41 @@ class Breeder:
                 "family": np.arange(count),
             } | {name: np.empty((count, *old.shape[1:]), old.dtype) for name, old in traits.items()}
             for number, slots, key in self._plan(count, generation, attempt):
-                way, own = self.operations[number], slice(len(slots))
-                picks = self._parents(way, slots, standing, known, mates, stream(*key, "selection"))
-                made = take({"genome": population["genome"]} | traits | surprise, picks)
-                rng, ids = stream(*key, litter), population["id"].take(picks)
-                children["parents"][slots, 0], children["parent"][slots] = ids[own], picks[own]
-                if way.crossover:
-                    half = len(picks) // 2
-                    children["parents"][slots, 1] = np.concatenate((ids[half:], ids[:half]))[own]
-                    children["family"][slots[half:]] = slots[: len(slots) - half]
-                    made = self._crossed(way, made, len(slots), known, rng)
-                for operator in way.mutation:
-                    operator.mutate(made["genome"], rng, known | made)
-                inherit(made, rng)
+                operation, rng = self.operations[number], stream(*key, "selection")
+                picks = self._parents(operation, slots, standing, known, mates, rng)
+                parents = take(passed_on, picks)
+                varied = self._varied(operation, parents, len(slots), known, stream(*key, litter))
                 for name in ("genome", *traits):
-                    children[name][slots] = made[name]
+                    children[name][slots] = varied[name]
                 children["operation"][slots] = number
+                children["parent"][slots] = picks[: len(slots)]
+                if operation.crossover:
+                    half = len(picks) // 2
+                    partners = np.concatenate((picks[half:], picks[:half]))[: len(slots)]
+                    children["parents"][:, 1][slots] = population["id"][partners]
+                    children["family"][slots[half:]] = slots[: len(slots) - half]
+            children["parents"][:, 0] = population["id"][children["parent"]]
             return children
 
         children, rejected = self._until_feasible(draw, CHILD_ATTEMPTS)
         if len(rejected):
-            put(
-                children,
-                rejected,
-                take(children, rejected) | unchanged(population, children["parent"][rejected]),
-            )
+            copies = unchanged(population, children["parent"][rejected])
+            put(children, rejected, take(children, rejected) | copies)
         return children
 
-    def _crossed(
-        self, way: Operation, parents: Table, count: int, known: Table, rng: Generator
+    def _varied(
+        self, operation: Operation, parents: Table, count: int, known: Table, rng: Generator
     ) -> Table:
-        """The first `count` children. With a screen, each is the likeliest of several tries."""
-        tries, half = self.screen.tries if self.screen else 1, size(parents) // 2
-        made = take(parents, np.arange(2 * half).repeat(tries)) if self.screen else parents
-        for operator in way.crossover:
-            operator.cross(made["genome"], rng, known | made)
-        if not self.screen:
-            return take(made, slice(count))
-        expected = self.screen.expected(made["genome"][: count * tries]).reshape(count, tries)
-        return take(made, np.arange(count) * tries + expected.argmin(axis=1))
+        """Turn `parents` into `count` children. A screen takes the likeliest of several tries."""
+        screen = self.screen if operation.crossover else None
+        rows = take(parents, np.arange(size(parents)).repeat(screen.tries)) if screen else parents
+        for operator in operation.crossover:
+            operator.cross(rows["genome"], rng, known | rows)
+        children = take(rows, screen.likeliest(rows["genome"], count) if screen else slice(count))
+        for operator in operation.mutation:
+            operator.mutate(children["genome"], rng, known | children)
+        inherit(children, rng)
+        return children
 
     def _parents(
         self,
@@ -224,9 +226,9 @@ class Breeder:
         """For each operation: its number, the slots that it fills, and the key of its draws."""
         chosen = np.zeros(count, np.int16)
         if len(self.operations) > 1:
-            draws, edge = stream(self.seed, generation, attempt, "operations").random(count), 0.0
-            for operation in self.operations[:-1]:
-                chosen += draws >= (edge := edge + operation.chance)
+            draws = stream(self.seed, generation, attempt, "operations").random(count)
+            for edge in accumulate(operation.chance for operation in self.operations[:-1]):
+                chosen += draws >= edge
         for number in range(len(self.operations)):
             if len(slots := (chosen == number).nonzero()[0]):
                 yield number, slots, (self.seed, generation, attempt, number)

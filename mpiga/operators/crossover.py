@@ -124,11 +124,11 @@ def simulated_binary(
     first: Array, second: Array, rng: Generator, genome: WithNumbers, *, eta: NotNegative = 20
 ) -> Pair:
     """Deb and Agrawal's crossover of half of the genes; a high `eta` stays near the parents."""
-    sites = np.flatnonzero(coin_flips(first.shape, rng).view(bool))
+    sites = coin_flips(first.shape, rng).view(bool).ravel().nonzero()[0]
     # The spread is u^(1/(η+1)) or its inverse, and either child may take either side.
-    signs = coin_flips((2, len(sites)), rng).astype(np.float32) * 2 - 1
+    signs = (coin_flips((2, len(sites)), rng).view(np.int8) * 2 - 1).astype(np.float32)
     logs = np.log(1 - rng.random(len(sites), np.float32))
-    spread = np.exp(logs * signs[0] / np.float32(eta + 1))
+    spread = np.exp(logs * signs[0] / (eta + 1))
     return _blend(first, second, sites, (1 - spread * signs[1]) / 2, genome)
 
 
@@ -150,17 +150,20 @@ def _swap(first: Array, second: Array, mask: Array, groups: int | list[int] = 1)
 def _blend(first: Array, second: Array, sites: Array, share: Array, genome: Genome) -> Pair:
     """Move the genes at `sites` a `share` of the way to the other parent's."""
     columns = genome.columns(sites)
-    if not genome.ordered.all():  # there is no halfway between two choices
+    if not genome.all_ordered:  # there is no halfway between two choices
         share = np.where(genome.ordered[columns], share, share > 0.5)
     one = genome.to_axis(first.take(sites), columns)
     other = genome.to_axis(second.take(sites), columns)
-    shift = (other - one) * share
+    shift = other - one
+    shift *= share
     if genome.any_log:  # exp(log(x)) is not always x, and would pass for a new design
         moved = np.flatnonzero(shift)
         sites, one, other, shift = sites[moved], one[moved], other[moved], shift[moved]
         columns = genome.columns(sites)
-    first.ravel()[sites] = genome.from_axis(one + shift, columns)
-    second.ravel()[sites] = genome.from_axis(other - shift, columns)
+    one += shift
+    other -= shift
+    first.ravel()[sites] = genome.from_axis(one, columns)
+    second.ravel()[sites] = genome.from_axis(other, columns)
     return first, second
 
 

@@ -6,6 +6,7 @@ from mpiga.table import Array, Table
 
 LARGEST = np.finfo(float).max
 PENALTY_LEAP = 1000  # times the size of the better values, from which a value is a penalty
+LEAST_SIZE = 10  # that better values count as having, since a goal may well come near to 0
 
 
 def fronts(population: Table) -> Array:
@@ -13,15 +14,22 @@ def fronts(population: Table) -> Array:
 
     Designs outside the limits follow all within, by their violation, and failures come last.
     """
-    import moocore
-
     objectives, violation = population["objectives"], population["violation"]
     if not violation.any():
-        return moocore.pareto_rank(objectives)
+        return _pareto_levels(objectives)
     within = violation == 0
     level = len(within) + np.unique(violation, return_inverse=True)[1]
     if within.any():
-        level[within] = moocore.pareto_rank(objectives[within])
+        level[within] = _pareto_levels(objectives[within])
+    return level
+
+
+def _pareto_levels(objectives: Array) -> Array:
+    import moocore
+
+    order = objectives[:, -1].argsort()  # moocore's own sort is slow unless the rows come so
+    level = np.empty_like(order)
+    level[order] = moocore.pareto_rank(objectives.take(order, axis=0))
     return level
 
 
@@ -36,8 +44,10 @@ def non_dominated(objectives: Array) -> Array:
 
 def first_of_each(ids: Array) -> Array:
     """A mask of the rows in which a design appears for the first time."""
-    first = np.zeros(len(ids), bool)
-    first[np.unique(ids, return_index=True)[1]] = True
+    order = ids.argsort(kind="stable")
+    ordered = ids[order]
+    first = np.ones(len(ids), bool)
+    first[order[1:]] = ordered[1:] != ordered[:-1]
     return first
 
 
@@ -49,22 +59,24 @@ def leaders(population: Table) -> Array:
     return rows[:1] if population["violation"][rows[0]] else rows
 
 
-def crowding(objectives: Array) -> tuple[Array, Array]:
-    """Within one front: the sum over goals of the gap between neighbours, as a share of the range.
+def crowding(objectives: Array, orders: Array | None = None) -> tuple[Array, Array]:
+    """How far each design of a front is from a crowd, and the front's rows in order of each goal.
 
-    The ends are infinitely far from a crowd. A goal on which all agree counts for nothing.
-    Also gives those neighbours, one column a design, and -1 for none.
+    That is the sum over goals of the gap between its neighbours, as a share of the range. The ends
+    are infinitely far, and a goal on which all agree counts for nothing. To measure a part of the
+    front without sorting again, pass the `orders` less the other rows.
     """
+    if orders is None:
+        orders = objectives.T.argsort(kind="stable")
+    halves = objectives / 2  # so that no difference overflows
     distance = np.zeros(len(objectives))
-    neighbours = np.full((objectives.shape[1], 2, len(objectives)), -1)
-    for values, (below, above) in zip(objectives.T, neighbours, strict=True):
-        order = values.argsort(kind="stable")
-        below[order[1:]], above[order[:-1]] = order[:-1], order[1:]
-        ordered = values[order] / 2  # so that no difference overflows
-        if ordered[-1] > ordered[0]:
-            distance[order[1:-1]] += (ordered[2:] - ordered[:-2]) / (ordered[-1] - ordered[0])
+    for goal in range(len(orders)):
+        order = orders[goal]
+        values = halves[:, goal][order]
+        if (span := values[-1] - values[0]) > 0:
+            distance[order[1:-1]] += (values[2:] - values[:-2]) / span
             distance[order[0]] = distance[order[-1]] = np.inf
-    return distance, neighbours.reshape(-1, len(objectives))
+    return distance, orders
 
 
 def hypervolume(objectives: Array, reference: Array) -> float:
@@ -78,7 +90,7 @@ def hypervolume(objectives: Array, reference: Array) -> float:
         volume = moocore.hypervolume(inside, ref=reference)
     else:
         volume = moocore.hv_approx(inside, ref=reference, nsamples=4096, method="DZ2019-HW")
-    return float(np.nan_to_num(volume, nan=LARGEST))
+    return float(volume if volume < LARGEST else LARGEST)  # an overflow may also give NaN
 
 
 def beyond(objectives: Array) -> Array:
@@ -94,13 +106,15 @@ def worst_unpenalised(objectives: Array) -> Array:
 
     Penalties lie above a leap in size that is `PENALTY_LEAP` times their own spread.
     """
-    return np.array([_below_penalties(np.unique(values)) for values in objectives.T])
+    worst = objectives.max(axis=0)
+    for goal in np.flatnonzero(worst > PENALTY_LEAP * LEAST_SIZE):
+        worst[goal] = _below_penalties(np.unique(objectives[:, goal]))
+    return worst
 
 
 def _below_penalties(ordered: Array) -> float:
     sizes = np.maximum.accumulate(abs(ordered))
-    # A goal may well come near to 0, and exactly 0 says nothing at all about its unit.
-    sizes = np.where(sizes > 0, np.maximum(sizes, 10), 1e9)
+    sizes = np.where(sizes > 0, np.maximum(sizes, LEAST_SIZE), 1e9)  # 0 says nothing of the unit
     leaps, worst = ordered[1:] / sizes[:-1], ordered[-1]
     for row in np.flatnonzero(leaps > PENALTY_LEAP)[::-1]:
         if leaps[row] / PENALTY_LEAP > worst / ordered[row + 1]:

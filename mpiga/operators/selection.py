@@ -65,14 +65,14 @@ def tournament(
 
 
 def winners(rank: Array, entrants: Array, rng: Generator, worst_wins: float) -> Array:
-    """Of tournaments, one a column."""
-    size, count = entrants.shape
-    # One number holds an entrant's rank and its seat, so that the first of equals wins.
-    standing = rank.take(entrants) * size + np.arange(size)[:, None]
+    """The winner of each tournament, whose entrants are a column."""
+    # The high half of a number is an entrant's rank and the low its seat: the first of equals wins.
+    standing = np.left_shift(rank.take(entrants), 32, dtype=np.int64)
+    standing |= np.arange(entrants.size).reshape(entrants.shape)
     winner = standing.min(axis=0)
     if worst_wins:
-        winner = np.where(rng.random(count) < worst_wins, standing.max(axis=0), winner)
-    return entrants.take(winner % size * count + np.arange(count))
+        winner = np.where(rng.random(len(winner)) < worst_wins, standing.max(axis=0), winner)
+    return entrants.take(winner & 0xFFFFFFFF)
 
 
 def best_of(

@@ -16,7 +16,7 @@ def redraw(genomes: Array, sites: Array, rng: Generator, genome: Genome) -> Arra
 
 def nudge(genomes: Array, sites: Array, moves: Array, rng: Generator, genome: Genome) -> Array:
     """Move numbers by shares of their range, and by a step at least. Choices are drawn again."""
-    if not genome.ordered.all():
+    if not genome.all_ordered:
         numeric = np.broadcast_to(genome.ordered[genome.columns(sites)], sites.shape)
         redraw(genomes, sites[~numeric], rng, genome)
         sites, moves = sites[numeric], moves[numeric]

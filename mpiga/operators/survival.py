@@ -14,16 +14,15 @@ def keep_slots(chosen: Array, slots: int) -> Array:
     `chosen` masks as many of those rows as there are slots. A child takes a free slot near its own
     number, so that one survivor more or less moves few others.
     """
+    free, children = (~chosen[:slots]).nonzero()[0], chosen[slots:].nonzero()[0]
+    # Read along the slots, children as ( and free slots as ), and pair the brackets by depth.
+    earlier = np.arange(len(free))
+    child_depth = earlier - free.searchsorted(children)
+    free_depth = children.searchsorted(free, side="right") - earlier
     rows = np.arange(slots)
-    free, homeless = (~chosen[:slots]).nonzero()[0], chosen[slots:].nonzero()[0]
-    if len(free):
-        # Read along the slots, children as ( and free slots as ), and pair the brackets.
-        order = np.concatenate((homeless, free)).argsort(kind="stable")
-        opens = order < len(homeless)
-        depth = np.where(opens, 1, -1).cumsum() - opens
-        paired = order[depth.argsort(kind="stable")]
-        is_child = paired < len(homeless)
-        rows[free[paired[~is_child] - len(homeless)]] = slots + homeless[paired[is_child]]
+    rows[free[free_depth.argsort(kind="stable")]] = (
+        slots + children[child_depth.argsort(kind="stable")]
+    )
     return rows
 
 

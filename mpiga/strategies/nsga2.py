@@ -30,14 +30,18 @@ class Nsga2(Strategy):
         return self._survivors(offspring.both, generation)
 
     def _survivors(self, both: Table, generation: int) -> Table:
-        """A second copy of a design ranks below all distinct ones, and above failures."""
-        level = fronts(both).astype(float)
-        level[~first_of_each(both["id"])] += 3 * len(level)
-        level[np.isinf(both["violation"])] = np.inf
-        last = np.partition(level, self.population - 1)[self.population - 1]
+        """The next population: whole fronts from the best, and then the most spread of one more.
+
+        A second copy of a design ranks below all distinct ones, and above failures.
+        """
+        level = fronts(both)
+        copy_penalty = 3 * len(level)
+        level[~first_of_each(both["id"])] += copy_penalty
+        level[np.isinf(both["violation"])] = 2 * copy_penalty
+        last = np.sort(level)[self.population - 1]
         chosen, border = level < last, (level == last).nonzero()[0]
         room = self.population - int(np.count_nonzero(chosen))
-        if both["violation"][border[0]] or last >= 3 * len(level):
+        if both["violation"][border[0]] or last >= copy_penalty:
             border = border[:room]  # no goal counts outside the limits
         chosen[self.spread(both["objectives"], chosen, border, room, generation)] = True
         rows = keep_slots(chosen, self.population)
@@ -52,23 +56,27 @@ class Nsga2(Strategy):
         The most crowded go in rounds. Dropping them all at once would tear holes in the front,
         since two close neighbours both look crowded.
         """
-        while (excess := len(border) - room) > 0:
-            distance, neighbours = crowding(objectives[border])
-            worst = distance.argsort(kind="stable")[:excess]
-            turn = np.full(len(border) + 1, excess)
-            turn[worst] = np.arange(excess)
-            alone = worst[(turn[neighbours[:, worst]] > turn[worst]).all(axis=0)]
-            staying = np.ones(len(border), bool)
-            staying[alone if 8 * len(alone) >= excess else worst] = False
-            border = border[staying]
-        return border
+        front, orders = objectives.take(border, axis=0), None
+        staying = np.arange(len(border))
+        turn = np.empty_like(staying)  # each design's place in the queue to go
+        while (excess := len(staying) - room) > 0:
+            distance, orders = crowding(front, orders)
+            queue = np.arange(len(staying))
+            turn[staying[distance[staying].argsort(kind="stable")]] = queue
+            turns = turn[orders]
+            spared = queue >= excess
+            spared[np.maximum(turns[:, 1:], turns[:, :-1])] = True  # the later of two neighbours
+            if 8 * (len(staying) - np.count_nonzero(spared)) < excess:  # too slow: all go at once
+                spared = queue >= excess
+            staying = staying[spared[turn[staying]]]
+            orders = orders[spared[turns]].reshape(len(orders), -1)
+        return border[staying]
 
     def mating_rank(self, survivors: Table, level: Array) -> Array:
-        """By front, and then by room to spare within it."""
+        """Each survivor's rank for selection: by front, and then by room to spare within it."""
         distance = np.full(len(level), np.inf)
-        within = survivors["violation"] == 0
-        levels, counts = np.unique(level[within], return_counts=True)
-        for front in levels[counts > 2]:
+        front_sizes = np.bincount(level[survivors["violation"] == 0])
+        for front in (front_sizes > 2).nonzero()[0].tolist():
             rows = (level == front).nonzero()[0]
-            distance[rows] = crowding(survivors["objectives"][rows])[0]
+            distance[rows] = crowding(survivors["objectives"].take(rows, axis=0))[0]
         return places(level + 0.5 / (1 + distance))
