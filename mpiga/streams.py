@@ -24,6 +24,12 @@ def stream(*key: int | str) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(_Hashed(repr(key).encode())))  # type: ignore[arg-type]
 
 
+def different_pairs(choices: int, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Two random numbers below `choices`, `count` times. They differ, unless there is one only."""
+    one = rng.integers(choices, size=count)
+    return one, (one + rng.integers(1, max(2, choices), size=count)) % choices
+
+
 def call_seed(run_seed: int, key: bytes) -> int:
     """The seed for one call: odd and below 2³¹, as Fortran generators want."""
     return xxh3_64_intdigest(key + str(run_seed).encode()) % 2**31 | 1

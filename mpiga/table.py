@@ -39,7 +39,7 @@ def fitted(results: Array, shape: tuple[int, ...]) -> Array:
 
 
 def trimmed(results: Array) -> Array:
-    """The reverse of `fitted`: without the last items that no row has. One item is no array."""
+    """A column of results without the last items that no row has. One item is no array."""
     if results.ndim == 1:
         return results
     length = int(np.flatnonzero(~np.isnan(results).all(axis=0)).max(initial=0)) + 1
@@ -75,28 +75,27 @@ def under(prefix: str, table: Table) -> Table:
 
 def row_bytes(matrix: Array) -> list[bytes]:
     """Each row of a matrix as one bytes object."""
-    whole_row = f"V{matrix.shape[1] * matrix.itemsize}"
-    return np.ascontiguousarray(matrix).view(whole_row).ravel().tolist()
+    row_type = f"V{matrix.shape[1] * matrix.itemsize}"
+    return np.ascontiguousarray(matrix).view(row_type).ravel().tolist()
 
 
 def byte_rows(rows: list[bytes]) -> Array:
-    """The reverse of `row_bytes`, as a matrix of bytes."""
+    """A matrix of bytes with these rows: the reverse of `row_bytes`."""
     return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
 
 
 def widened(matrix: Array, example: Array) -> Array:
-    """With as many columns as `example`, and its type. The spare ones hold 0."""
+    """The matrix with as many columns as `example`, and its type. The spare ones hold 0."""
     if matrix.shape[1:] == example.shape[1:]:
         return matrix.astype(example.dtype, copy=False)
     wide = np.zeros((len(matrix), *example.shape[1:]), example.dtype)
-    wide[:, : math.prod(matrix.shape[1:])] = matrix.reshape(
-        len(matrix), math.prod(matrix.shape[1:])
-    )
+    width = math.prod(matrix.shape[1:])
+    wide[:, :width] = matrix.reshape(len(matrix), width)
     return wide
 
 
 def objects(items: Iterable[Any]) -> Array:
-    """A 1-D array of them, even if they are lists."""
+    """A 1-D array of the items, even if they are lists."""
     return np.fromiter(items, object)
 
 

@@ -42,9 +42,10 @@ def shortest_path(
 
 
 def _draw_path(heights: Array, axes: Any) -> None:
-    places = np.linspace(0, 1, grid := len(heights) + 2)
+    points = len(heights) + 2
     axes.plot([0, 1], [0, 1], color="0.85")
-    axes.plot(places, np.r_[0, heights / (grid - 1), 1], marker="." if grid < 34 else "")
+    path = np.r_[0, heights / (points - 1), 1]
+    axes.plot(np.linspace(0, 1, points), path, marker="." if points < 34 else "")
     axes.set_aspect("equal")
 
 
@@ -67,12 +68,8 @@ def rastrigin(*, length: Length = 10) -> Problem:
         ripple /= 1 + ripple
         return np.einsum("ij,ij->i", x, x) + 20 * ripple.sum(axis=1)
 
-    return Problem(
-        {"kind": "real", "length": length, "low": -5.12, "high": 5.12},
-        "minimize",
-        score,
-        optimum=[0] * length,
-    )
+    genome = {"kind": "real", "length": length, "low": -5.12, "high": 5.12}
+    return Problem(genome, "minimize", score, optimum=[0] * length)
 
 
 PROBLEMS: dict[str, Callable[..., Problem]] = {
@@ -95,15 +92,17 @@ PROBLEMS: dict[str, Callable[..., Problem]] = {
 
 
 def problem_of(builtin: Options, folder: Path) -> Problem:
-    """From its table, with every default filled in. A file that it names lies in `folder`."""
-    given = {key: value for key, value in builtin.items() if key != "kind"}
-    if given.get("file"):
-        given["file"] = str(folder / Path(given["file"]).expanduser())
-    return PROBLEMS[builtin["kind"]](**given)
+    """The problem of a table that has every default. A file that it names lies in `folder`."""
+    arguments = {key: value for key, value in builtin.items() if key != "kind"}
+    if arguments.get("file"):
+        arguments["file"] = str(folder / Path(arguments["file"]).expanduser())
+    return PROBLEMS[builtin["kind"]](**arguments)
 
 
 @dataclass
 class Builtin(Fitness):
+    """A test problem as the fitness of a run."""
+
     table: Options
     folder: Path
 

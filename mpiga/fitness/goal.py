@@ -24,6 +24,8 @@ class LimitTable:
 
 @dataclass(frozen=True)
 class Goal:
+    """Which results to minimise or maximise, and the limits that results must keep."""
+
     directions: dict[str, str]
     limits: dict[str, Options]
     weights: dict[str, float] | None = None  # which make one sum to minimise out of several goals
@@ -34,7 +36,7 @@ class Goal:
 
     @property
     def names(self) -> list[str]:
-        """Of the objectives."""
+        """The names of the objectives."""
         return ["weighted sum"] if self.weights else list(self.directions)
 
     @cached_property
@@ -44,50 +46,53 @@ class Goal:
 
     @cached_property
     def signs(self) -> Array:
-        """Multiply by these to go from the user's fitness to objectives, or back."""
+        """The factors that turn the user's fitness into objectives, or back."""
         return np.array([1.0] if self.weights else [SIGNS[way] for way in self.directions.values()])
 
     def values(self, results: Table, count: int) -> Array:
         """The needed results as a matrix, NaN where one is missing. An array has its worst item."""
-        values = np.empty((count, len(self.needed)))
+        values = np.full((count, len(self.needed)), np.nan)
         for column, name in enumerate(self.needed):
-            found = results.get(name)
-            if found is not None and found.ndim > 1:
-                found = self._worst_items(name, found)
-            values[:, column] = np.nan if found is None else found
+            if (result := results.get(name)) is not None:
+                values[:, column] = self._worst_items(name, result) if result.ndim > 1 else result
         return values
 
     def scores(self, results: Table, count: int) -> Array:
-        """As `values`, but a design with a penalty has none, like one that failed."""
+        """The `values` that count: a design with a penalty has none, like one that failed."""
         values = self.values(results, count)
         if np.isinf(values).any():
             values[np.isinf(values).any(axis=1)] = np.nan
         return values
 
+    def _bounds(self, name: str) -> dict[float, float]:
+        """The bounds on a result, the lower first, by the direction that breaks each."""
+        limit = self.limits.get(name, {})
+        return {sign: limit[side] for side, sign in SIDES.items() if limit.get(side) is not None}
+
     def _worst_items(self, name: str, items: Array) -> Array:
-        """Of each row, the item that is furthest outside its limit, or else nearest to it.
+        """Each row's item that is furthest outside its limit, or else nearest to it.
 
         Between two bounds it is told as if at the upper one, so that no mean lets the two cancel.
         """
+        bounds = self._bounds(name)
         excess = np.full(items.shape, -np.inf)
-        for side, sign in SIDES.items():
-            if (bound := self.limits.get(name, {}).get(side)) is not None:
-                excess = np.fmax(excess, sign * (items - bound) / (abs(bound) or 1))
+        for sign, bound in bounds.items():
+            excess = np.fmax(excess, sign * (items - bound) / (abs(bound) or 1))
         worst = items[np.arange(len(items)), excess.argmax(axis=1)]
-        low, high = (self.limits.get(name, {}).get(side) for side in SIDES)
-        if low is None or high is None:
+        if len(bounds) < 2:
             return worst
+        low, high = bounds.values()
         mirrored = high + (low - worst)
         below = np.maximum(mirrored, np.nextafter(high, np.inf))  # rounding must not let it in
         return np.where(worst < low, below, np.maximum(worst, mirrored))
 
     def penalties(self, values: Array) -> Array:
-        """Where a value is infinitely bad, which is how a fitness rules a design out."""
+        """A mask of the values that are infinitely bad, by which a fitness rules a design out."""
         bad = np.zeros(values.shape, bool)
         for column, name in enumerate(self.needed):
-            limit = self.limits.get(name, {})
-            signs = [sign for side, sign in SIDES.items() if limit.get(side) is not None]
-            signs += [SIGNS[self.directions[name]]] if name in self.directions else []
+            signs = list(self._bounds(name))
+            if name in self.directions:
+                signs.append(SIGNS[self.directions[name]])
             bad[:, column] = np.isin(values[:, column], np.multiply(signs, np.inf))
         return bad
 
@@ -105,18 +110,17 @@ class Goal:
         else:
             objectives = values[:, : len(self.signs)] * self.signs
         violation = np.zeros(len(values))
-        for name, limit in self.limits.items():
-            for side, sign in SIDES.items():
-                if (bound := limit[side]) is not None:
-                    excess = sign * (values[:, self.needed.index(name)] - bound)
-                    violation += np.maximum(excess, 0) / (abs(bound) or 1)
-        if not (finite := np.isfinite(values)).all():
-            failed = ~finite.all(axis=1)
+        for name in self.limits:
+            for sign, bound in self._bounds(name).items():
+                excess = sign * (values[:, self.needed.index(name)] - bound)
+                violation += np.maximum(excess, 0) / (abs(bound) or 1)
+        if not np.isfinite(values).all():
+            failed = ~np.isfinite(values).all(axis=1)
             objectives[failed] = violation[failed] = np.inf
         return {"objectives": objectives, "violation": violation}
 
     def fitness(self, objectives: Array) -> Array:
-        """In the user's own sign: one number a design, or with several goals one row."""
+        """Objectives in the user's sign: one number a design, or with several goals one row."""
         signed = objectives * self.signs + 0.0
         return signed[:, 0] if len(self.signs) == 1 else signed
 
@@ -126,12 +130,12 @@ def outdone(designs: Table, rivals: Table) -> Array:
     ours, theirs = designs["objectives"][:, None], rivals["objectives"]
     dominates = (theirs <= ours).all(axis=2) & (theirs < ours).any(axis=2)
     violation = designs["violation"][:, None]
-    level = rivals["violation"] == violation
-    return np.logical_or.reduce(np.where(level, dominates, rivals["violation"] < violation), axis=1)
+    tied = rivals["violation"] == violation
+    return np.any(np.where(tied, dominates, rivals["violation"] < violation), axis=1)
 
 
 def read_goal(table: Options) -> Goal:
-    """From the keys goal, limits and weights of `[fitness]`."""
+    """The goal that the keys goal, limits and weights of `[fitness]` describe."""
     goal, limits, weights = (table.get(key) for key in ("goal", "limits", "weights"))
     if goal is None:
         raise BadInput('fitness.goal is missing. Say "minimize" or "maximize".')

@@ -11,7 +11,7 @@ from mpiga.table import Array
 
 @dataclass(frozen=True, kw_only=True)
 class Coded(Genes):
-    """Operators see bits, the highest of each number first. The user sees the numbers."""
+    """Genes that are numbers to the user, and to operators bits, the highest of each first."""
 
     bits: int
     gray: bool  # neighbouring numbers then differ in one bit
@@ -26,13 +26,12 @@ class Coded(Genes):
         return numbers[:, 0] if self.length is None else numbers
 
     def encode(self, value: Any, name: str) -> Array:
-        """As the nearest number that the bits can hold."""
-        values = self.listed(value, name)
-        for each in zip(values, self.labels(name), *self.bounds, strict=True):
-            check_number(*each)
-        steps = np.rint(
-            (values - self.bounds[0]) / np.where(self._spacing, self._spacing, 1)
-        ).astype(np.int64)
+        """The bits of the nearest numbers that they can hold."""
+        numbers = self.listed(value, name)
+        for number, label, low, high in zip(numbers, self.labels(name), *self.bounds, strict=True):
+            check_number(number, label, low, high)
+        spacing = np.where(self._spacing, self._spacing, 1)
+        steps = np.rint((numbers - self.bounds[0]) / spacing).astype(np.int64)
         if self.gray:
             steps ^= steps >> 1
         return (steps[:, None] // self._places % 2).ravel()

@@ -69,14 +69,14 @@ _SIGNS = {
 
 
 class Expression:
-    """Call it with the variables, by name or in order. `str` gives the formula, `len` its nodes."""
+    """A formula to call with its variables, by name or in order. `len` counts its nodes."""
 
     def __init__(self, nodes: Sequence[Symbol], variables: Sequence[str]) -> None:
         self.nodes, self.variables = nodes, variables  # in prefix order
 
     def __call__(self, *ordered: Any, **named: Any) -> Any:
-        given = dict(zip(self.variables, ordered, strict=False)) | named
-        if missing := [name for name in self.variables if name not in given]:
+        values = dict(zip(self.variables, ordered, strict=False)) | named
+        if missing := [name for name in self.variables if name not in values]:
             raise TypeError(f"the expression needs the variable {missing[0]}")
         stack: list[Any] = []
         with np.errstate(all="ignore"):
@@ -84,9 +84,9 @@ class Expression:
                 if node.apply:
                     stack.append(node.apply(*[stack.pop() for _ in node.takes]))
                 else:
-                    stack.append(given[node.name] if node.constant is None else node.constant)
+                    stack.append(values[node.name] if node.constant is None else node.constant)
         # A new array of the inputs' shape, even if the tree is a lone constant or variable.
-        shape = np.broadcast_shapes(*(np.shape(given[name]) for name in self.variables))
+        shape = np.broadcast_shapes(*(np.shape(values[name]) for name in self.variables))
         answer = np.empty(shape, bool if self.nodes[0].gives == BOOLEAN else float)
         answer[...] = stack[0]
         return answer[()]
@@ -97,10 +97,10 @@ class Expression:
             parts = [stack.pop() for _ in node.takes]
             if node.sign:
                 text = f"{parts[0][1]} {node.sign} {parts[1][1]}"
+            elif parts:
+                text = f"{node.name}({', '.join(bare for bare, _ in parts)})"
             else:
-                text = (
-                    f"{node.name}({', '.join(bare for bare, _ in parts)})" if parts else node.name
-                )
+                text = node.name
             stack.append((text, f"({text})" if node.sign else text))
         return stack[0][0]
 
@@ -112,25 +112,23 @@ class Expression:
 
 def parse(text: str) -> list[str | float]:
     """The names and numbers of a printed formula, in prefix order. Nothing is evaluated."""
+    return _words(ast.parse(text.strip(), mode="eval").body)
 
-    def walk(node: ast.expr) -> list[str | float]:
-        match node:
-            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if (
-                type(sign) in _SIGNS
-            ):
-                return [_SIGNS[type(sign)], *walk(left), *walk(right)]
-            case ast.Call(ast.Name(name), arguments, []) if name in FUNCTIONS and len(
-                arguments
-            ) == len(FUNCTIONS[name].takes):
-                return [name, *(word for argument in arguments for word in walk(argument))]
-            case ast.Name(name) if name not in FUNCTIONS:
-                return [name]
-            case ast.Constant(bool(value)):
-                return [str(value)]
-            case ast.Constant(int(number) | float(number)):
-                return [number]
-            case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
-                return [-number]
-        raise SyntaxError(ast.unparse(node))
 
-    return walk(ast.parse(text.strip(), mode="eval").body)
+def _words(node: ast.expr) -> list[str | float]:
+    match node:
+        case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+            if type(sign) in _SIGNS:
+                return [_SIGNS[type(sign)], *_words(left), *_words(right)]
+        case ast.Call(ast.Name(name), arguments, []):
+            if name in FUNCTIONS and len(arguments) == len(FUNCTIONS[name].takes):
+                return [name, *(word for argument in arguments for word in _words(argument))]
+        case ast.Name(name) if name not in FUNCTIONS:
+            return [name]
+        case ast.Constant(bool(value)):
+            return [str(value)]
+        case ast.Constant(int(number) | float(number)):
+            return [number]
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
+            return [-number]
+    raise SyntaxError(ast.unparse(node))

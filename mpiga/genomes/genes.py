@@ -1,5 +1,6 @@
 """One run of genes: a whole unnamed genome, or one named gene."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -52,7 +53,7 @@ class Genes:
         columns = columns[:, 0] if self.length is None else columns
         return objects(self.values)[columns.astype(np.intp)].tolist()
 
-    def each(self, columns: Array) -> list[Any]:
+    def for_fitness(self, columns: Array) -> list[Any]:
         """Each design as the fitness gets it."""
         return self.plain(columns) if self.length is None else list(self.decode(columns))
 
@@ -61,18 +62,17 @@ class Genes:
         return columns
 
     def encode(self, value: Any, name: str) -> Array:
-        """The reverse of `plain`, for one design. What cannot be held is refused, never moved."""
-        labels, values = self.labels(name), self.listed(value, name)
-        return np.array(
-            [self._encode(*each) for each in zip(values, labels, self.low, self.high, strict=True)]
-        )
+        """The columns of one plain value. What they cannot hold is refused, never moved."""
+        values = self.listed(value, name)
+        return np.array([*map(self._encode, values, self.labels(name), self.low, self.high)])
 
     def listed(self, value: Any, name: str) -> list[Any]:
+        """The user's value as a list with an item for each label."""
         if self.length is None:
             return [value]
         if not isinstance(value, list) or len(value) != self.length:
-            found = f"has {len(value)} values" if isinstance(value, list) else f"is {value!r:.60}"
-            raise BadInput(f"{name} {found}, but must be a list of {self.length}.")
+            fault = f"has {len(value)} values" if isinstance(value, list) else f"is {value!r:.60}"
+            raise BadInput(f"{name} {fault}, but must be a list of {self.length}.")
         return value
 
     def _encode(self, value: Any, label: str, low: float, high: float) -> float:
@@ -83,7 +83,7 @@ class Genes:
                 raise BadInput(f"{label} is {value!r:.60}. {hint}")
             return min(equal, key=lambda place: type(self.values[place]) is not type(value))
         check_number(value, label, low - 1e-9 * self.step, high + 1e-9 * self.step)
-        if self.step and abs((steps := (value - low) / self.step) - round(steps)) > 1e-6:
+        if self.step and abs(math.remainder((value - low) / self.step, 1)) > 1e-6:
             raise BadInput(
                 f"{label} is {value:g}, but must be on a step of {self.step:g} from {low:g}."
             )

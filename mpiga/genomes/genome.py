@@ -18,8 +18,9 @@ _FIRST: Any = (0, ...)  # picks an array of no dimensions, on which NumPy is fas
 
 
 class Genome:
-    """Rows hold numbers as the user sees them, and choices as positions among their values.
+    """The genes of a design: how to draw, repair, store and show its row of numbers.
 
+    Rows hold numbers as the user sees them, and choices as positions among their values.
     `low`, `high` and `step` have one value a column. Methods that take `values` and `columns`
     work on scattered genes (one column number for each value) or, by default, on whole rows.
     """
@@ -29,14 +30,14 @@ class Genome:
         genes = list(parts.values())
         widths = [part.width for part in genes]
         self.length = sum(widths)
-        self.kind = np.repeat([part.kind[0] for part in genes], widths)
+        self.is_bit = np.repeat([part.kind == "bit" for part in genes], widths)
+        self.ordered = np.repeat([part.kind in ("integer", "real") for part in genes], widths)
         self.step = np.repeat([float(part.step) for part in genes], widths)
         self.log = np.repeat([part.log for part in genes], widths)
         self.low = np.concatenate([part.low for part in genes])
         self.high = np.concatenate([part.high for part in genes])
         self.kinds = {part.kind for part in genes}
-        self.ordered = np.isin(self.kind, ("i", "r"))
-        self.all_ordered = bool(self.ordered.all())
+        self.all_bits, self.all_ordered = bool(self.is_bit.all()), bool(self.ordered.all())
         self.stepped = self.step > 0
         self.any_stepped, self.any_log = bool(self.stepped.any()), bool(self.log.any())
         self._unit = np.where(self.stepped, self.step, 1)
@@ -77,9 +78,9 @@ class Genome:
     def to_axis(self, values: Array, columns: Columns = ALL) -> Array:
         """Floats on the scale where distances mean something: logarithms for log genes."""
         values = values.astype(np.float64, copy=False)
-        return (
-            np.log(values, out=values.copy(), where=self.log[columns]) if self.any_log else values
-        )
+        if self.any_log:
+            values = np.log(values, out=values.copy(), where=self.log[columns])
+        return values
 
     def from_axis(self, places: Array, columns: Columns = ALL) -> Array:
         """The valid values nearest to places on the axis."""
@@ -111,7 +112,7 @@ class Genome:
 
     def sample(self, count: int, rng: Generator) -> Array:
         """Random designs."""
-        if self.kinds == {"bit"}:
+        if self.all_bits:
             return coin_flips((count, self.length), rng)
         rows = self.spread(rng.random((count, self.length)))
         for _, genes, columns in self.split(rows):
@@ -122,24 +123,24 @@ class Genome:
     @property
     def suits(self) -> set[str]:
         """What operators may ask of a genome without structures."""
-        return self.kinds | {"plain"} | ({"alike"} if self._alike else set())
+        return self.kinds | ({"plain", "alike"} if self._alike else {"plain"})
 
     @cached_property
     def segments(self) -> list[tuple[Columns, "Genome | Structure"]]:
         """What operators work on: each structure alone, and all plain genes together."""
         plain = {}
-        found: list[tuple[Columns, Genome | Structure]] = []
+        structures: list[tuple[Columns, Genome | Structure]] = []
         for name, genes, (columns,) in self.split(np.arange(self.length)[None]):
             if isinstance(genes, Structure):
-                found.append((slice(columns[0], columns[-1] + 1), genes))
+                structures.append((slice(columns[0], columns[-1] + 1), genes))
             else:
                 plain[name] = columns
-        if not found:
+        if not structures:
             return [(ALL, self)]
         if not plain:
-            return found
+            return structures
         rest = Genome({name: self.parts[name] for name in plain}, self.named)
-        return [(np.concatenate([*plain.values()]), rest), *found]
+        return [(np.concatenate([*plain.values()]), rest), *structures]
 
     def canonical(self, packed: Array) -> Array:
         """Rows that are equal if the user gets the same design from them."""
@@ -149,15 +150,15 @@ class Genome:
 
     def pack(self, rows: Array) -> Array:
         """Rows as they are hashed and stored: bits go eight to a byte."""
-        return np.packbits(rows, axis=1) if self.kinds == {"bit"} else rows
+        return np.packbits(rows, axis=1) if self.all_bits else rows
 
     def narrowed(self, stored: Array) -> Array:
         """Packed rows, from a table that has room for the widest genome of a run."""
-        width = -(-self.length // 8) if self.kinds == {"bit"} else self.length
+        width = -(-self.length // 8) if self.all_bits else self.length
         return np.ascontiguousarray(stored[:, :width], self.dtype)
 
     def unpack(self, rows: Array) -> Array:
-        return np.unpackbits(rows, axis=1, count=self.length) if self.kinds == {"bit"} else rows
+        return np.unpackbits(rows, axis=1, count=self.length) if self.all_bits else rows
 
     def split(self, rows: Array) -> Iterator[tuple[str, Genes, Array]]:
         """Each part's name, genes and columns."""
@@ -173,22 +174,26 @@ class Genome:
 
     def designs(self, rows: Array, plain: bool = False) -> list[Any]:
         """Each design as the fitness gets it or, if `plain`, as a run file would write it."""
-        parts = [(genes.plain if plain else genes.each)(own) for _, genes, own in self.split(rows)]
+        parts = [
+            genes.plain(columns) if plain else genes.for_fitness(columns)
+            for _, genes, columns in self.split(rows)
+        ]
         if not self.named:
             return parts[0]
         return [dict(zip(self.parts, values, strict=True)) for values in zip(*parts, strict=True)]
 
     def encode(self, design: Any, name: str = "") -> Array:
-        """The row of one plain design. `name` is the design's own, if it is an item of a list."""
+        """The row of one plain design. It has a `name` if it is an item of a list."""
         if not self.named:
             return self.snap(self.parts["x"].encode(design, name or "x")[None])[0]
-        subject, prefix = name or "it", name and f"{name}."
+        subject, prefix = (name, f"{name}.") if name else ("it", "")
         if not isinstance(design, dict):
             raise BadInput(f"{subject} must be a table with the genes {', '.join(self.parts)}.")
-        for gene in design.keys() - self.parts.keys():
-            raise BadInput(f"{prefix}{gene} is not a gene. {suggestion(gene, self.parts)}")
-        for gene in self.parts.keys() - design.keys():
-            raise BadInput(f"{subject} lacks the gene {gene}.")
+        if unknown := [gene for gene in design if gene not in self.parts]:
+            hint = suggestion(unknown[0], self.parts)
+            raise BadInput(f"{prefix}{unknown[0]} is not a gene. {hint}")
+        if missing := [gene for gene in self.parts if gene not in design]:
+            raise BadInput(f"{subject} lacks the gene {missing[0]}.")
         parts = [genes.encode(design[gene], prefix + gene) for gene, genes in self.parts.items()]
         return self.snap(np.concatenate(parts)[None])[0]
 
@@ -199,7 +204,7 @@ class Genome:
 
 
 def coin_flips(shape: tuple[int, ...], rng: Generator) -> Array:
-    """Zeros and ones, 64 to a draw."""
+    """A matrix of random zeros and ones, 64 to a draw."""
     count = shape[0] * shape[1]
     words = rng.bit_generator.random_raw(-(-count // 64))
     return np.unpackbits(words.view(np.uint8), count=count).reshape(shape)
@@ -210,7 +215,6 @@ def _tens(genes: Genes) -> float:
     if genes.kind != "real" or not genes.step:
         return 1.0
     numbers = [genes.step, *np.unique(genes.low).tolist()]
-    decimals = max(
-        -int(Decimal(repr(number)).normalize().as_tuple().exponent) for number in numbers
-    )
-    return 10.0 ** min(max(decimals, 0), 300)
+    exponents = [Decimal(repr(number)).normalize().as_tuple().exponent for number in numbers]
+    decimals = -min(0, *map(int, exponents))
+    return 10.0 ** min(decimals, 300)

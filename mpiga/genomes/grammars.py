@@ -14,19 +14,20 @@ from mpiga.table import Array, objects
 
 CODONS = 2520  # which every number up to 10 divides, so that no production is favoured
 LONGEST = 1_000_000  # characters of a rule's shortest text
+_RULE_NAME = re.compile(r"<([\w-]+)>")
 
 Production = list[str]  # text and the names of rules by turns, beginning and ending with text
 
 
 @dataclass(frozen=True, kw_only=True)
 class Grammar(Genes):
-    """Every genome gives a text: at `max_depth`, or out of codons, rules end the quickest way."""
+    """Codons that derive a text. At `max_depth`, or out of codons, rules end the quickest way."""
 
     rules: dict[str, list[Production]]  # the first is the start
     depths: dict[str, list[float]]  # the least that each production needs
     max_depth: int
 
-    def _open(self, rule: str, room: int) -> list[int]:
+    def _fitting(self, rule: str, room: int) -> list[int]:
         return [number for number, depth in enumerate(self.depths[rule]) if depth <= room]
 
     def _derive(self, codons: list[int]) -> tuple[str, list[int]]:
@@ -39,7 +40,7 @@ class Grammar(Genes):
             if room is None:
                 pieces.append(word)
                 continue
-            options = self._open(word, room)
+            options = self._fitting(word, room)
             if len(options) > 1 and len(choices) < len(codons):
                 choices.append(codons[len(choices)] % len(options))
                 number = options[choices[-1]]
@@ -68,28 +69,28 @@ class Grammar(Genes):
         @cache
         def endings(rule: str, start: int, room: int) -> dict[int, list[int]]:
             """Where a text of the rule can end, each with the choices that get it there."""
-            options = self._open(rule, room)
-            found: dict[int, list[int]] = {}
+            options = self._fitting(rule, room)
+            ends: dict[int, list[int]] = {}
             for choice, number in enumerate(options):
-                reached = {start: [choice] * (len(options) > 1)}
+                reached = {start: [choice] if len(options) > 1 else []}
                 for place, part in enumerate(self.rules[rule][number]):
                     if place % 2:
                         reached = {
-                            end: made + more
-                            for at, made in reached.items()
+                            end: choices + more
+                            for at, choices in reached.items()
                             for end, more in endings(part, at, room - 1).items()
                         }
                     else:
                         reached = {
-                            at + len(part): made
-                            for at, made in reached.items()
+                            at + len(part): choices
+                            for at, choices in reached.items()
                             if text.startswith(part, at)
                         }
-                found = reached | found
-            return found
+                ends = reached | ends
+            return ends
 
-        choices = endings(next(iter(self.rules)), 0, self.max_depth).get(len(text), [])
-        row = np.array([*choices, *[0] * self.width][: self.width])
+        codons = endings(next(iter(self.rules)), 0, self.max_depth).get(len(text), [])
+        row = np.array([*codons, *[0] * self.width][: self.width])
         if self.plain(row[None]) != [text]:
             raise BadInput(
                 f"{name} is {text!r:.60}, which the grammar does not derive within its limits."
@@ -98,23 +99,20 @@ class Grammar(Genes):
 
 
 def make_grammar(rules: dict[str, list[str]], length: int, max_depth: int) -> Grammar:
-    parsed = {
-        name: [re.split(r"<([\w-]+)>", text) for text in texts] for name, texts in rules.items()
-    }
+    """The genes of these rules. One that is unknown, endless or too long is refused."""
+    parsed = {name: list(map(_RULE_NAME.split, texts)) for name, texts in rules.items()}
     for name, productions in parsed.items():
-        for used in {used for parts in productions for used in parts[1::2]} - parsed.keys():
-            raise BadInput(
-                f"rules.{name} uses <{used}>, which is no rule. {suggestion(used, rules)}"
-            )
-    depths = {name: [math.inf] * len(productions) for name, productions in parsed.items()}
-    for _ in range(len(parsed) + 1):
-        least = {name: min(own) for name, own in depths.items()}
-        depths = {
-            name: [
-                1 + max((least[used] for used in parts[1::2]), default=0) for parts in productions
-            ]
-            for name, productions in parsed.items()
-        }
+        if unknown := [used for parts in productions for used in parts[1::2] if used not in rules]:
+            hint = suggestion(unknown[0], rules)
+            raise BadInput(f"rules.{name} uses <{unknown[0]}>, which is no rule. {hint}")
+    least = dict.fromkeys(parsed, math.inf)
+
+    def depth(parts: Production) -> float:
+        return 1 + max((least[used] for used in parts[1::2]), default=0)
+
+    for _ in parsed:
+        least = {name: min(map(depth, productions)) for name, productions in parsed.items()}
+    depths = {name: list(map(depth, productions)) for name, productions in parsed.items()}
     sizes: dict[str, int] = {}
     for name in sorted(parsed, key=least.__getitem__):
         if least[name] > max_depth:

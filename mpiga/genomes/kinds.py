@@ -2,7 +2,7 @@
 
 import keyword
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,8 +21,10 @@ from mpiga.table import Array
 MOST_GENES = 10_000_000
 Length = Annotated[int, Meta(ge=1, le=MOST_GENES)]
 Bits = Annotated[int, Meta(ge=1, le=52)]
-Whole = Annotated[int, Meta(ge=-(10**15), le=10**15)]  # exact as a float beside real genes
+Integer = Annotated[int, Meta(ge=-(10**15), le=10**15)]  # exact as a float beside real genes
 Real = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Integers = Integer | list[Integer]  # one for all genes, or one for each
+Reals = Real | list[Real]
 
 
 def bit(*, length: Length | None = None) -> Genes:
@@ -31,11 +33,7 @@ def bit(*, length: Length | None = None) -> Genes:
 
 
 def integer(
-    *,
-    length: Length | None = None,
-    low: Whole | list[Whole],
-    high: Whole | list[Whole],
-    step: Count = 1,
+    *, length: Length | None = None, low: Integers, high: Integers, step: Count = 1
 ) -> Genes:
     """Whole numbers from `low` to `high`, both included."""
     return Genes("integer", length, *_bounds(length, low, high), step=step)
@@ -44,8 +42,8 @@ def integer(
 def real(
     *,
     length: Length | None = None,
-    low: Real | list[Real],
-    high: Real | list[Real],
+    low: Reals,
+    high: Reals,
     step: Positive | None = None,
     scale: str = "linear",
 ) -> Genes:
@@ -71,29 +69,14 @@ def choice(
     return Genes("choice", length, *bounds, step=1, values=tuple(values))
 
 
-def binary(
-    *,
-    length: Length | None = None,
-    low: Real | list[Real],
-    high: Real | list[Real],
-    bits: Bits = 16,
+def coded(
+    gray: bool, *, length: Length | None = None, low: Reals, high: Reals, bits: Bits = 16
 ) -> Genes:
-    """Numbers from `low` to `high`, each written in `bits` bits."""
+    """Numbers from `low` to `high`, each written in `bits` bits: plain binary, or Gray's code."""
     if (width := (length or 1) * bits) > MOST_GENES:
         raise BadInput(f"length gives {width:,} bits, but the limit is {MOST_GENES:,}.")
     bounds = _bounds(length, low, high)
-    return Coded("bit", length, *_bounds(width, 0, 1), step=1, bits=bits, gray=False, bounds=bounds)
-
-
-def gray(
-    *,
-    length: Length | None = None,
-    low: Real | list[Real],
-    high: Real | list[Real],
-    bits: Bits = 16,
-) -> Genes:
-    """As `binary`, but neighbouring numbers differ in one bit."""
-    return replace(binary(length=length, low=low, high=high, bits=bits), gray=True)  # type: ignore[call-arg]
+    return Coded("bit", length, *_bounds(width, 0, 1), step=1, bits=bits, gray=gray, bounds=bounds)
 
 
 def permutation(*, length: Length) -> Genes:
@@ -121,7 +104,8 @@ def tree(
         symbols.append(Symbol(name, gives=choose(kind, (NUMBER, BOOLEAN), f"variables.{name}")))
     for number in dict.fromkeys([1.0] if constants is None else constants):
         symbols.append(Symbol(repr(number).removesuffix(".0"), constant=number))
-    needed = {choose(returns, (NUMBER, BOOLEAN), "returns"), *(k for s in symbols for k in s.takes)}
+    needed = {kind for symbol in symbols for kind in symbol.takes}
+    needed.add(choose(returns, (NUMBER, BOOLEAN), "returns"))
     leaves = {symbol.gives for symbol in symbols[1:] if not symbol.takes}
     if NUMBER in needed - leaves:
         raise BadInput("constants is empty, and no variable is a number, so no tree can end.")
@@ -168,8 +152,8 @@ KINDS: dict[str, Callable[..., Genes]] = {
     "integer": integer,
     "real": real,
     "choice": choice,
-    "binary": binary,
-    "gray": gray,
+    "binary": partial(coded, False),
+    "gray": partial(coded, True),
     "permutation": permutation,
     "tree": tree,
     "grammar": grammar,

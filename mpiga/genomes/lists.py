@@ -14,7 +14,7 @@ from mpiga.table import Array, objects
 
 @dataclass(frozen=True, kw_only=True)
 class ItemList(Structure):
-    """A row is the number of items, and then room for the most. Spare room holds lower bounds."""
+    """A list as columns: its length, then room for the most items, with lower bounds if spare."""
 
     item: Genome
     fewest: int
@@ -29,44 +29,42 @@ class ItemList(Structure):
     def floats(self) -> bool:
         return self.item.dtype.kind == "f"
 
-    def opened(self, columns: Array) -> tuple[Array, Array]:
+    def to_items(self, columns: Array) -> tuple[Array, Array]:
         """Each list's length, and its items as (design, place, gene)."""
-        return columns[:, 0].astype(int), columns[:, 1:].reshape(
-            len(columns), self.most, self.item.length
-        )
+        items = columns[:, 1:].reshape(len(columns), self.most, self.item.length)
+        return columns[:, 0].astype(int), items
 
-    def closed(self, counts: Array, items: Array) -> Array:
+    def from_items(self, counts: Array, items: Array) -> Array:
         used = np.arange(self.most) < counts[:, None]
-        items = np.where(used[:, :, None], items, self.item.low).reshape(
-            len(counts), self.width - 1
-        )
-        return np.column_stack((counts, items)).astype(self.dtype)
+        items = np.where(used[:, :, None], items, self.item.low)
+        genes = items.reshape(len(counts), self.width - 1)
+        return np.column_stack((counts, genes)).astype(self.dtype)
 
     def random_items(self, count: int, places: int, rng: Generator) -> Array:
         return self.item.sample(count * places, rng).reshape(count, places, self.item.length)
 
     def sample(self, count: int, rng: Generator) -> Array:
         counts = rng.integers(self.fewest, self.most + 1, count)
-        return self.closed(counts, self.random_items(count, self.most, rng))
+        return self.from_items(counts, self.random_items(count, self.most, rng))
 
     def valid(self, columns: Array) -> bool:
-        counts, items = self.opened(columns)
+        counts, items = self.to_items(columns)
         snapped = self.item.snap(items.reshape(-1, self.item.length)).reshape(items.shape)
-        return bool((self.closed(counts, snapped) == columns).all())
+        return bool((self.from_items(counts, snapped) == columns).all())
 
     def plain(self, columns: Array) -> list[Any]:
         return [self.item.designs(rows, plain=True) for rows in self._rows(columns)]
 
-    def each(self, columns: Array) -> list[Any]:
-        """An array or, if the items have named genes, a list of dicts."""
-        give = self.item.designs if self.item.named else self.item.decode
-        return [give(rows) for rows in self._rows(columns)]
+    def for_fitness(self, columns: Array) -> list[Any]:
+        """Each list as an array or, if the items have named genes, a list of dicts."""
+        present = self.item.designs if self.item.named else self.item.decode
+        return [present(rows) for rows in self._rows(columns)]
 
     def decode(self, columns: Array) -> Array:
-        return objects(self.each(columns))
+        return objects(self.for_fitness(columns))
 
     def _rows(self, columns: Array) -> list[Array]:
-        return [items[:count] for count, items in zip(*self.opened(columns), strict=True)]
+        return [items[:count] for count, items in zip(*self.to_items(columns), strict=True)]
 
     def encode(self, value: Any, name: str) -> Array:
         if not isinstance(value, list) or not self.fewest <= len(value) <= self.most:
@@ -74,4 +72,4 @@ class ItemList(Structure):
         items = np.zeros((1, self.most, self.item.length))
         for place, item in enumerate(value):
             items[0, place] = self.item.encode(item, f"{name}[{place}]")
-        return self.closed(np.array([len(value)]), items)[0]
+        return self.from_items(np.array([len(value)]), items)[0]

@@ -19,8 +19,7 @@ class Permutation(Structure):
 
     def encode(self, value: Any, name: str) -> Array:
         row = super().encode(value, name)
-        for absent in np.setdiff1d(np.arange(self.width), row):
-            raise BadInput(
-                f"{name} lacks {absent}, but must hold each of 0 to {self.width - 1} once."
-            )
+        if absent := set(range(self.width)).difference(row.tolist()):
+            rule = f"must hold each of 0 to {self.width - 1} once"
+            raise BadInput(f"{name} lacks {min(absent)}, but {rule}.")
         return row

@@ -46,20 +46,22 @@ def _read_named(tables: Any, where: str) -> tuple[Genome, Options]:
 def _read_genes(method: options.Method, where: str) -> tuple[Genes, Options]:
     if isinstance(method, dict) and ("genes" in method or isinstance(method.get("length"), dict)):
         return _read_list(method, where)
-    kind, given = options.read_method(method, KINDS, where)
+    kind, arguments = options.read_method(method, KINDS, where)
     if kind == "grammar":  # or the order of keys would matter
-        given["start"] = given["start"] or next(iter(given["rules"]))
+        arguments["start"] = arguments["start"] or next(iter(arguments["rules"]))
     try:
-        genes = KINDS[kind](**given)
+        genes = KINDS[kind](**arguments)
     except BadInput as error:
         raise BadInput(f"{where}.{error}") from None
-    return genes, {"kind": kind} | {key: v for key, v in given.items() if v is not None}
+    stated = {key: value for key, value in arguments.items() if value is not None}
+    return genes, {"kind": kind} | stated
 
 
 def _read_list(table: Options, where: str) -> tuple[Genes, Options]:
     """Genes of one kind, or named `genes`, as the items of a list of varying length."""
     rest = {key: value for key, value in table.items() if key != "length"}
-    for key in rest.keys() - {"genes"} if "genes" in rest else ():
+    if "genes" in rest and len(rest) > 1:
+        key = min(rest.keys() - {"genes"})
         raise BadInput(f"{where}.{key} cannot stand beside {where}.genes. Set it on each gene.")
     length = table.get("length")
     if not isinstance(length, dict):

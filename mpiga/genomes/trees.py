@@ -18,7 +18,7 @@ Nodes = list[int]
 
 @dataclass(frozen=True, kw_only=True)
 class Tree(Structure):
-    """A row holds the nodes in prefix order, as places among `symbols` from 1, and then zeros."""
+    """A formula as columns: its nodes in prefix order, as places among `symbols`, then zeros."""
 
     symbols: tuple[Symbol, ...]  # the first stands for no node
     variables: tuple[str, ...]
@@ -31,24 +31,18 @@ class Tree(Structure):
 
     @cached_property
     def _pools(self) -> dict[tuple[str, str], list[int]]:
+        """The symbols by the type that they give, and as function, variable or constant."""
         pools: dict[tuple[str, str], list[int]] = {}
-        for number, symbol in list(enumerate(self.symbols))[1:]:
-            role = (
-                "function"
-                if symbol.takes
-                else "variable"
-                if symbol.constant is None
-                else "constant"
-            )
+        for number, symbol in enumerate(self.symbols[1:], 1):
+            leaf_role = "variable" if symbol.constant is None else "constant"
+            role = "function" if symbol.takes else leaf_role
             pools.setdefault((symbol.gives, role), []).append(number)
         return pools
 
     def nodes(self, columns: Array) -> list[Nodes]:
-        rows, sizes = columns.astype(int), np.count_nonzero(columns, axis=1).tolist()
-        return [
-            row[:size]
-            for row, size in zip(rows[:, : max(sizes, default=0)].tolist(), sizes, strict=True)
-        ]
+        sizes = np.count_nonzero(columns, axis=1).tolist()
+        rows = columns[:, : max(sizes, default=0)].astype(int).tolist()
+        return [row[:size] for row, size in zip(rows, sizes, strict=True)]
 
     def rows(self, trees: list[Nodes]) -> Array:
         rows = np.zeros((len(trees), self.width), np.int64)
@@ -58,19 +52,19 @@ class Tree(Structure):
 
     def end(self, nodes: Nodes, start: int) -> int:
         """Where the subtree that begins at `start` ends."""
-        arity, open_ends = self.arity, 1
+        open_ends = 1
         while open_ends:
-            open_ends += arity[nodes[start]] - 1
+            open_ends += self.arity[nodes[start]] - 1
             start += 1
         return start
 
     def fits(self, nodes: Nodes) -> bool:
         """Whether the tree is within the limits on nodes and depth."""
-        arity, depths = self.arity, [0]
+        depths = [0]
         for node in nodes:
             if (depth := depths.pop()) > self.max_depth:
                 return False
-            depths += [depth + 1] * arity[node]
+            depths += [depth + 1] * self.arity[node]
         return len(nodes) <= self.width
 
     def grow(
@@ -85,9 +79,8 @@ class Tree(Structure):
             node = rng.choice(functions) if functions and depth else 0
             cramped = len(nodes) + len(holes) + 1 + self.arity[node] > room
             if not node or cramped or (nodes and rng.random() < leaf_chance):
-                variables, constants = (
-                    self._pools.get((kind, role), []) for role in ("variable", "constant")
-                )
+                variables = self._pools.get((kind, "variable"), [])
+                constants = self._pools.get((kind, "constant"), [])
                 # All constants together are as likely as one variable.
                 pick = rng.randrange(len(variables) + bool(constants))
                 node = variables[pick] if pick < len(variables) else rng.choice(constants)
@@ -96,14 +89,13 @@ class Tree(Structure):
         return nodes
 
     def sample(self, count: int, rng: Generator) -> Array:
-        """Ramped half-and-half: every depth from 1 to 4, half of the trees full."""
-        depths = range(1, min(4, self.max_depth) + 1)
-        return self.rows(
-            [
-                self.grow(own, self.returns, own.choice(depths), own.choice((0, 0.4)), self.width)
-                for own in row_streams(count, rng)
-            ]
-        )
+        """Random trees, ramped half-and-half: every depth from 1 to 4, half of them full."""
+        trees = []
+        for row_rng in row_streams(count, rng):
+            depth = row_rng.choice(range(1, min(4, self.max_depth) + 1))
+            leaf_chance = row_rng.choice((0, 0.4))
+            trees.append(self.grow(row_rng, self.returns, depth, leaf_chance, self.width))
+        return self.rows(trees)
 
     def valid(self, columns: Array) -> bool:
         trees = self.nodes(columns)
@@ -117,32 +109,30 @@ class Tree(Structure):
             wanted += reversed(self.symbols[node].takes)
         return not wanted and self.fits(nodes)
 
-    def each(self, columns: Array) -> list[Any]:
-        symbols = self.symbols
-        return [
-            Expression([symbols[n] for n in nodes], self.variables) for nodes in self.nodes(columns)
-        ]
+    def for_fitness(self, columns: Array) -> list[Any]:
+        trees = ([self.symbols[node] for node in nodes] for nodes in self.nodes(columns))
+        return [Expression(tree, self.variables) for tree in trees]
 
     def decode(self, columns: Array) -> Array:
-        return objects(self.each(columns))
+        return objects(self.for_fitness(columns))
 
     def plain(self, columns: Array) -> list[Any]:
-        return list(map(str, self.each(columns)))
+        return list(map(str, self.for_fitness(columns)))
 
     def encode(self, value: Any, name: str) -> Array:
-        known: dict[Any, int] = {
+        numbers: dict[Any, int] = {
             symbol.constant if type(symbol.constant) is float else symbol.name: number
             for number, symbol in enumerate(self.symbols)
         }
-        said = f"{name} is {value!r:.60}"
+        subject = f"{name} is {value!r:.60}"
         try:
-            nodes = [known[word] for word in parse(str(value))]
+            nodes = [numbers[word] for word in parse(str(value))]
         except (SyntaxError, ValueError, RecursionError):
-            raise BadInput(f"{said}, which is not a formula.") from None
+            raise BadInput(f"{subject}, which is not a formula.") from None
         except KeyError as error:
-            raise BadInput(f"{said}, but the genome has no {error.args[0]}.") from None
+            raise BadInput(f"{subject}, but the genome has no {error.args[0]}.") from None
         if not self._well_formed(nodes):
-            raise BadInput(f"{said}, which mixes up types, or is past max_depth or max_nodes.")
+            raise BadInput(f"{subject}, which mixes up types, or is past max_depth or max_nodes.")
         return self.rows([nodes])[0]
 
 

@@ -13,7 +13,7 @@ from mpiga.errors import BadInput
 from mpiga.genomes.genome import Genome
 from mpiga.operators.mating import SUITORS
 from mpiga.operators.operator import Operator
-from mpiga.operators.ranking import merits, places, ranks
+from mpiga.operators.ranking import merits, ranks
 from mpiga.operators.scaling import niche_counts, surprises
 from mpiga.operators.selection import tournament_entrants
 from mpiga.operators.traits import TRAITS, inherit
@@ -21,10 +21,10 @@ from mpiga.streams import stream
 from mpiga.table import Array, Table, put, size, take
 
 # A design's `operation` is its place in the run file's list, or one of these.
-RANDOM, GIVEN, KEPT, LOCAL, MOVED, FILTERED, SPLICED = range(-1, -8, -1)
+RANDOM, START, KEPT, LOCAL, MOVED, FILTERED, SPLICED = range(-1, -8, -1)
 ORIGINS = {
     RANDOM: "random",
-    GIVEN: "start",
+    START: "start",
     KEPT: "kept",
     LOCAL: "local search",
     MOVED: "moved",
@@ -40,6 +40,8 @@ Mates = Callable[[Array, Generator], Array]  # gives a mate's row for each of th
 
 @dataclass(frozen=True)
 class Operation:
+    """One way to make a child, and the chance that a slot is filled in this way."""
+
     chance: float
     crossover: list[Operator]  # one for each sort of gene
     mutation: list[Operator]
@@ -49,6 +51,8 @@ class Operation:
 
 
 class Screen(NamedTuple):
+    """A model of the fitness, which chooses among several tries at each crossover."""
+
     expected: Callable[[Array], Array]  # of genomes: the lower the better
     tries: int
 
@@ -60,6 +64,8 @@ class Screen(NamedTuple):
 
 @dataclass(frozen=True)
 class Breeder:
+    """Makes the designs of any generation, and the same ones again from the same parents."""
+
     seed: int | str
     genome: Genome
     selection: Operator
@@ -73,18 +79,18 @@ class Breeder:
     @cached_property
     def wants(self) -> set[str]:
         """What its operators must be told about the population."""
-        varying = [each for way in self.operations for each in way.crossover + way.mutation]
-        return {
-            name for each in (self.selection, self.mating, *varying) if each for name in each.wants
-        }
+        operators = [self.selection, self.mating]
+        for operation in self.operations:
+            operators += operation.crossover + operation.mutation
+        return {name for operator in operators if operator for name in operator.wants}
 
-    def first_generation(self, count: int, given: Array, generation: int = 0) -> Table:
-        """The `given` designs, then random ones."""
+    def first_generation(self, count: int, start: Array, generation: int = 0) -> Table:
+        """Designs without parents: the `start` genomes, and then random ones."""
 
         def draw(attempt: int) -> Table:
             genomes = self.genome.sample(count, stream(self.seed, generation or "first", attempt))
-            genomes[: len(given)] = given
-            operation = np.where(np.arange(count) < len(given), GIVEN, RANDOM).astype(np.int16)
+            genomes[: len(start)] = start
+            operation = np.where(np.arange(count) < len(start), START, RANDOM).astype(np.int16)
             return {"genome": genomes, "parents": np.full((count, 2), -1), "operation": operation}
 
         attempts = max(CHILD_ATTEMPTS, RANDOM_ATTEMPTS // count)
@@ -117,8 +123,7 @@ class Breeder:
         if not self.sharing:
             return {"rank": ranks(population), "merit": merit}
         merit = merit / niche_counts(population["genome"], self.genome, self.sharing)
-        rank = places(places(population["violation"]) * len(merit) + places(-merit))
-        return {"rank": rank, "merit": merit}
+        return {"rank": ranks(population | {"objectives": -merit[:, None]}), "merit": merit}
 
     def select(self, standing: Table, count: int, rng: Generator) -> Array:
         return self.selection(standing["rank"], count, rng, known=standing)
@@ -132,13 +137,13 @@ class Breeder:
         mates: Mates | None = None,
         litter: int = 0,
     ) -> Table:
-        """A child for each of `count` slots, with the row of its own `parent`.
+        """A child for each of `count` slots, with the row of its first `parent`.
 
         Given `mates`, that is the design in its slot. Otherwise two children share their parents,
         and the slot of the first as their `family`. Another `litter` varies the same parents anew.
         """
         traits = {name: population[name] for name in TRAITS if name in population}
-        known = traits | {"pool": population["genome"]}
+        known = standing | traits | {"pool": population["genome"]}
         passed_on = traits | {"genome": population["genome"]}
         if "surprise" in self.wants:
             passed_on["surprise"] = surprises(population, self.genome)
@@ -152,8 +157,8 @@ class Breeder:
                 "family": np.arange(count),
             } | {name: np.empty((count, *old.shape[1:]), old.dtype) for name, old in traits.items()}
             for number, slots, key in self._plan(count, generation, attempt):
-                operation, rng = self.operations[number], stream(*key, "selection")
-                picks = self._parents(operation, slots, standing, known, mates, rng)
+                operation = self.operations[number]
+                picks = self._parents(operation, slots, known, mates, stream(*key, "selection"))
                 parents = take(passed_on, picks)
                 varied = self._varied(operation, parents, len(slots), known, stream(*key, litter))
                 for name in ("genome", *traits):
@@ -189,24 +194,17 @@ class Breeder:
         return children
 
     def _parents(
-        self,
-        way: Operation,
-        slots: Array,
-        standing: Table,
-        known: Table,
-        mates: Mates | None,
-        rng: Generator,
+        self, operation: Operation, slots: Array, known: Table, mates: Mates | None, rng: Generator
     ) -> Array:
-        """For a crossover, all first parents and then all second ones."""
-        if mates and not way.crossover:
-            return slots
-        if not (mates or (self.mating and way.crossover)):
-            return self.select(standing, way.parents_needed(len(slots)), rng)
-        first = slots if mates else self.select(standing, way.parents_needed(len(slots)) // 2, rng)
-        asking = first.repeat(SUITORS if self.mating else 1)
-        second = mates(asking, rng) if mates else self.select(standing, len(asking), rng)
+        """The rows of these slots' parents: for a crossover, all first and then all second ones."""
+        count = operation.parents_needed(len(slots))
+        if not (operation.crossover and (mates or self.mating)):
+            return slots if mates else self.select(known, count, rng)
+        first = slots if mates else self.select(known, count // 2, rng)
+        courted = first.repeat(SUITORS if self.mating else 1)
+        second = mates(courted, rng) if mates else self.select(known, len(courted), rng)
         if self.mating:
-            costs = self.mating(asking, second, known=known).reshape(-1, SUITORS)
+            costs = self.mating(courted, second, known=known).reshape(-1, SUITORS)
             chosen = second.reshape(-1, SUITORS)[np.arange(len(first)), costs.argmin(axis=1)]
             second = np.where(np.isinf(costs.min(axis=1)), first, chosen)
         return np.concatenate((first, second))
@@ -230,11 +228,12 @@ class Breeder:
             for edge in accumulate(operation.chance for operation in self.operations[:-1]):
                 chosen += draws >= edge
         for number in range(len(self.operations)):
-            if len(slots := (chosen == number).nonzero()[0]):
+            slots = (chosen == number).nonzero()[0]
+            if len(slots):
                 yield number, slots, (self.seed, generation, attempt, number)
 
     def _until_feasible(self, draw: Callable[[int], Table], attempts: int) -> tuple[Table, Array]:
-        """Draw rejected designs again, each in its own slot. Also gives the slots that remain."""
+        """Designs, redrawn slot by slot until feasible, and the slots that still are not."""
         designs = draw(0)
         if not self.feasible:
             return designs, np.empty(0, int)

@@ -15,17 +15,17 @@ from mpiga.genomes.genome import Genome, coin_flips
 from mpiga.operators import items, orders, subtrees
 from mpiga.operators.needs import WithNumbers
 from mpiga.options import Chance, Count, NotNegative, Positive
+from mpiga.streams import different_pairs
 from mpiga.table import Array
 
 Pair = tuple[Array, Array]
-
-
 Groups = Count | list[Count]  # genes that stay together: the size of all groups, or of each
+Layers = Annotated[list[Annotated[int, Meta(ge=1, le=10**6)]], Meta(min_length=2)]
 
 
 def one_point(first: Array, second: Array, rng: Generator, *, groups: Groups = 1) -> Pair:
     """Swap everything after one cut."""
-    pairs, length = _grouped(first, groups)
+    pairs, length = _pairs_and_groups(first, groups)
     cuts = rng.integers(1, max(2, length), size=(pairs, 1), dtype=np.int32)
     return _swap(first, second, np.arange(length, dtype=np.int32) >= cuts, groups)
 
@@ -34,8 +34,9 @@ def multi_point(
     first: Array, second: Array, rng: Generator, *, points: Count = 2, groups: Groups = 1
 ) -> Pair:
     """Swap every other stretch between `points` different cuts."""
-    pairs, length = _grouped(first, groups)
-    rows, cut = np.arange(pairs), np.zeros((pairs, length), bool)
+    pairs, length = _pairs_and_groups(first, groups)
+    rows = np.arange(pairs)
+    cut = np.zeros((pairs, length), bool)
     for last in range(max(1, length - points), length):  # Floyd's sampling, in all rows at once
         place = rng.integers(1, last + 1, size=pairs)
         cut[rows, np.where(cut[rows, place], last, place)] = True
@@ -46,24 +47,18 @@ def uniform(
     first: Array, second: Array, rng: Generator, *, bias: Chance = 0.5, groups: Groups = 1
 ) -> Pair:
     """Each child takes each gene from its own parent with chance `bias`, else from the other."""
-    shape = _grouped(first, groups)
+    shape = _pairs_and_groups(first, groups)
     mask = coin_flips(shape, rng) if bias == 0.5 else rng.random(shape, np.float32) >= bias
     return _swap(first, second, mask, groups)
 
 
-def montana_davis(
-    first: Array,
-    second: Array,
-    rng: Generator,
-    *,
-    layers: Annotated[list[Annotated[int, Meta(ge=1, le=10**6)]], Meta(min_length=2)],
-) -> Pair:
-    """For a network's weights, laid out node by node: each node comes whole from one parent."""
+def montana_davis(first: Array, second: Array, rng: Generator, *, layers: Layers) -> Pair:
+    """Take each node of a network whole from one parent. Its weights lie node by node."""
     return uniform(first, second, rng, groups=node_sizes(layers))
 
 
 def node_sizes(layers: list[int]) -> list[int]:
-    """Each node past the first layer has a weight for every input, and a bias."""
+    """The genes of each node past the first layer: a weight for every input, and a bias."""
     return [inputs + 1 for inputs, nodes in pairwise(layers) for _ in range(nodes)]
 
 
@@ -90,31 +85,35 @@ def differential(
     pull: Chance | Annotated[list[Chance], Meta(min_length=2, max_length=2)] = 1.0,
     rate: Chance = 0.9,
 ) -> Pair:
-    """Storn and Price's: at `rate`, go `pull` of the way to the mate, and add a difference.
+    """At `rate`, go `pull` of the way to the mate, and add a difference (Storn and Price).
 
     Of two numbers, each child draws one between them. A step past a bound goes halfway to it.
     """
-    own, mate = np.vstack((first, second)), np.vstack((second, first))
-    one = rng.integers(len(pool), size=len(own))
-    other = (one + rng.integers(1, max(2, len(pool)), size=len(own))) % len(pool)
-    pulls, weights = (
-        rng.uniform(np.min(each), np.max(each), (len(own), 1)) for each in (pull, weight)
-    )
-    start, difference = genome.to_axis(own), genome.to_axis(pool[one]) - genome.to_axis(pool[other])
-    moved = start + pulls * (genome.to_axis(mate) - start) + weights * difference
+    parents, mates = np.concatenate((first, second)), np.concatenate((second, first))
+    count, length = parents.shape
+    one, other = different_pairs(len(pool), count, rng)
+    pulls, weights = _between(pull, count, rng), _between(weight, count, rng)
+    start = genome.to_axis(parents)
+    difference = genome.to_axis(pool[one]) - genome.to_axis(pool[other])
+    moved = start + pulls * (genome.to_axis(mates) - start) + weights * difference
     within = moved.clip(genome.to_axis(genome.low), genome.to_axis(genome.high))
     moved = np.where(within == moved, moved, (within + start) / 2)
-    mutant = np.where(genome.ordered, genome.from_axis(moved), mate)
-    taken = rng.random(own.shape) < rate
-    taken[np.arange(len(own)), rng.integers(own.shape[1], size=len(own))] = True
-    children = np.where(taken, mutant, own)
+    mutants = np.where(genome.ordered, genome.from_axis(moved), mates)
+    taken = rng.random(parents.shape) < rate
+    taken[np.arange(count), rng.integers(length, size=count)] = True
+    children = np.where(taken, mutants, parents)
     return children[: len(first)], children[len(first) :]
+
+
+def _between(ends: float | list[float], count: int, rng: Generator) -> Array:
+    low, high = sorted(ends) if isinstance(ends, list) else (ends, ends)
+    return rng.uniform(low, high, (count, 1))
 
 
 def averaging(
     first: Array, second: Array, rng: Generator, genome: WithNumbers, *, alpha: Chance | None = None
 ) -> Pair:
-    """(1 − α) p₁ + α p₂ and its mirror image; α is drawn for each pair unless it is given."""
+    """Blend into (1 − α) p₁ + α p₂ and its mirror image. By default α is drawn for each pair."""
     pairs, length = first.shape
     share = rng.random(pairs) if alpha is None else np.full(pairs, alpha)
     return _blend(first, second, np.arange(first.size), np.repeat(share, length), genome)
@@ -132,7 +131,7 @@ def simulated_binary(
     return _blend(first, second, sites, (1 - spread * signs[1]) / 2, genome)
 
 
-def _grouped(parents: Array, groups: int | list[int]) -> tuple[int, int]:
+def _pairs_and_groups(parents: Array, groups: int | list[int]) -> tuple[int, int]:
     return len(parents), len(groups) if isinstance(groups, list) else parents.shape[1] // groups
 
 

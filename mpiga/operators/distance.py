@@ -15,19 +15,20 @@ MOST_LANDMARKS = 500
 
 
 def distances(genome: Genome, these: Array, those: Array) -> Array:
-    """Row against row."""
+    """The distance from each row of `these` to the same row of `those`."""
     numbers = abs(_scaled(genome, these) - _scaled(genome, those)).sum(axis=1)
     return (numbers + (these != those)[:, ~genome.ordered].sum(axis=1)) / genome.length
 
 
 def all_distances(genome: Genome, these: Array, those: Array) -> Array:
-    """Each of `these`, one a row, against each of `those`."""
+    """The distances from each of `these`, one a row, to each of `those`."""
     from scipy.spatial.distance import cdist
 
     total = np.zeros((len(these), len(those)))
     if genome.ordered.any():
         total += cdist(_scaled(genome, these), _scaled(genome, those), "cityblock")
-    if (others := ~genome.ordered).any():
+    if not genome.all_ordered:
+        others = ~genome.ordered
         total += cdist(these[:, others], those[:, others], "hamming") * others.sum()
     return total / genome.length
 
@@ -38,7 +39,7 @@ def landmarks(count: int) -> Array:
 
 
 def blocks_of_distances(genome: Genome, rows: Array) -> Iterator[Array]:
-    """All rows against their landmarks, a few megabytes at a time."""
+    """The distances from all rows to their landmarks, a few megabytes at a time."""
     marks = rows[landmarks(len(rows))]
     for start in range(0, len(rows), 1000):
         yield all_distances(genome, rows[start : start + 1000], marks)
@@ -47,8 +48,8 @@ def blocks_of_distances(genome: Genome, rows: Array) -> Iterator[Array]:
 def diversity(genome: Genome, rows: Array) -> float:
     """The mean distance between designs, from each one's to the next few."""
     shifts = range(1, min(len(rows), 5))
-    each = [distances(genome, rows, np.roll(rows, shift, axis=0)).mean() for shift in shifts]
-    return float(np.mean(each or 0))
+    means = [distances(genome, rows, np.roll(rows, shift, axis=0)).mean() for shift in shifts]
+    return float(np.mean(means)) if means else 0.0
 
 
 def _scaled(genome: Genome, rows: Array) -> Array:

@@ -1,7 +1,4 @@
-"""Mutation: change a matrix of designs in place, and return it.
-
-`rate` is each gene's chance to change, 1 / length by default.
-"""
+"""Mutation: change a matrix of designs in place, and return it."""
 
 from collections.abc import Callable
 
@@ -15,6 +12,8 @@ from mpiga.operators.steps import nudge, redraw
 from mpiga.options import Chance, NotNegative, Positive
 from mpiga.table import Array
 
+Rate = Chance | None  # each gene's chance to change, 1 / length by default
+
 
 def one_gene(genomes: Array, rng: Generator, genome: Genome) -> Array:
     """Give exactly one gene another random value."""
@@ -23,29 +22,22 @@ def one_gene(genomes: Array, rng: Generator, genome: Genome) -> Array:
     return redraw(genomes, sites, rng, genome)
 
 
-def bit_flip(
-    genomes: Array, rng: Generator, genome: WithBits, *, rate: Chance | None = None
-) -> Array:
+def bit_flip(genomes: Array, rng: Generator, genome: WithBits, *, rate: Rate = None) -> Array:
     """Flip bits. Other kinds of gene are left alone."""
     sites = _sites(genomes, rng, rate)
-    if genome.kinds != {"bit"}:
-        sites = sites[genome.kind[sites % genome.length] == "b"]
+    if not genome.all_bits:
+        sites = sites[genome.is_bit[sites % genome.length]]
     genomes.ravel()[sites] = genomes.take(sites) == 0
     return genomes
 
 
-def reset(genomes: Array, rng: Generator, genome: Genome, *, rate: Chance | None = None) -> Array:
+def reset(genomes: Array, rng: Generator, genome: Genome, *, rate: Rate = None) -> Array:
     """Give genes another random value."""
     return redraw(genomes, _sites(genomes, rng, rate), rng, genome)
 
 
 def gaussian(
-    genomes: Array,
-    rng: Generator,
-    genome: WithNumbers,
-    *,
-    sigma: Positive = 0.1,
-    rate: Chance | None = None,
+    genomes: Array, rng: Generator, genome: WithNumbers, *, sigma: Positive = 0.1, rate: Rate = None
 ) -> Array:
     """Add normal noise, whose deviation is `sigma` times the gene's range."""
     sites = _sites(genomes, rng, rate)
@@ -53,12 +45,7 @@ def gaussian(
 
 
 def polynomial(
-    genomes: Array,
-    rng: Generator,
-    genome: WithNumbers,
-    *,
-    eta: NotNegative = 20,
-    rate: Chance | None = None,
+    genomes: Array, rng: Generator, genome: WithNumbers, *, eta: NotNegative = 20, rate: Rate = None
 ) -> Array:
     """Deb and Goyal's mutation; a high `eta` takes small steps."""
     sites = _sites(genomes, rng, rate)
@@ -70,11 +57,12 @@ def polynomial(
 def self_adaptive(
     genomes: Array, rng: Generator, genome: Genome, own_rate: Array, *, sigma: Positive = 0.1
 ) -> Array:
-    """Each design carries its own rate, which mutates first (Bäck 1992)."""
+    """Add normal noise at a rate that each design carries, and that mutates first (Bäck 1992)."""
     count, length = genomes.shape
     own_rate[:] = (own_rate * rng.lognormal(0, 0.22, count)).clip(min(0.25 / length, 0.5), 0.5)
     # Every gene gets its draws, so that one design's rate changes no other design.
-    hit, everywhere = rng.random(genomes.shape) < own_rate[:, None], np.arange(genomes.size)
+    hit = rng.random(genomes.shape) < own_rate[:, None]
+    everywhere = np.arange(genomes.size)
     changed = nudge(genomes.copy(), everywhere, rng.normal(0, sigma, genomes.size), rng, genome)
     return np.where(hit, changed, genomes)
 
@@ -87,9 +75,9 @@ def scouting(
     *,
     narrow: Positive = 0.001,
     wide: Positive = 0.2,
-    rate: Chance | None = None,
+    rate: Rate = None,
 ) -> Array:
-    """Gaussian, `narrow` around a surprising parent and `wide` around a predictable one."""
+    """Add normal noise: `narrow` around a surprising parent and `wide` around a predictable one."""
     sites = _sites(genomes, rng, rate)
     sigma = wide * (narrow / wide) ** surprise[sites // genomes.shape[1]]
     return nudge(genomes, sites, rng.normal(size=len(sites)) * sigma, rng, genome)

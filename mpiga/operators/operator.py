@@ -21,6 +21,8 @@ KNOWN = (
 
 @dataclass(frozen=True)
 class Operator:
+    """A selection, crossover, mutation, scaling or mating rule, ready to call."""
+
     kind: str
     options: Options
     function: Callable[..., Any]
@@ -29,24 +31,26 @@ class Operator:
 
     def __call__(self, *arguments: Any, known: Table | None = None, segment: int = 0) -> Any:
         columns, genome = self.segments[segment]
-        told = {"genome": genome} if "genome" in self.wants else {}
+        told = {}
         for name in self.wants:
-            if known and name != "genome":
+            if name == "genome":
+                told[name] = genome
+            elif known:
                 told[name] = known[name][:, columns] if name == "pool" else known[name]
         return self.function(*arguments, **told, **self.options)
 
     def cross(self, rows: Array, rng: Generator, known: Table) -> None:
-        """In place: the first half of the rows with the second."""
+        """Cross the first half of the rows with the second, in place."""
         half = len(rows) // 2
         for segment, (columns, genome) in enumerate(self.segments):
-            own = np.ascontiguousarray(rows[:, columns], genome.dtype)  # often no copy
-            pair = self(own[:half], own[half:], rng, known=known, segment=segment)
+            genes = np.ascontiguousarray(rows[:, columns], genome.dtype)  # often no copy
+            pair = self(genes[:half], genes[half:], rng, known=known, segment=segment)
             rows[:half, columns], rows[half:, columns] = pair
 
     def mutate(self, rows: Array, rng: Generator, known: Table) -> None:
         for segment, (columns, genome) in enumerate(self.segments):
-            own = np.ascontiguousarray(rows[:, columns], genome.dtype)
-            rows[:, columns] = self(own, rng, known=known, segment=segment)
+            genes = np.ascontiguousarray(rows[:, columns], genome.dtype)
+            rows[:, columns] = self(genes, rng, known=known, segment=segment)
 
     @property
     def resolved(self) -> Options:

@@ -115,7 +115,8 @@ def worst_unpenalised(objectives: Array) -> Array:
 def _below_penalties(ordered: Array) -> float:
     sizes = np.maximum.accumulate(abs(ordered))
     sizes = np.where(sizes > 0, np.maximum(sizes, LEAST_SIZE), 1e9)  # 0 says nothing of the unit
-    leaps, worst = ordered[1:] / sizes[:-1], ordered[-1]
+    leaps = ordered[1:] / sizes[:-1]
+    worst = ordered[-1]
     for row in np.flatnonzero(leaps > PENALTY_LEAP)[::-1]:
         if leaps[row] / PENALTY_LEAP > worst / ordered[row + 1]:
             worst = ordered[row]

@@ -11,10 +11,10 @@ def places(values: Array) -> Array:
     order = values.argsort()
     ordered = values[order]
     place = np.arange(len(values))
-    place[1:] *= ordered[1:] != ordered[:-1]
-    result = np.empty_like(place)
-    result[order] = np.maximum.accumulate(place)
-    return result
+    place[1:] *= ordered[1:] != ordered[:-1]  # 0 for a repeat, which takes the place before
+    by_row = np.empty_like(place)
+    by_row[order] = np.maximum.accumulate(place)
+    return by_row
 
 
 def ranks(population: Table) -> Array:
@@ -31,7 +31,7 @@ def ranks(population: Table) -> Array:
 
 
 def best_row(population: Table) -> int:
-    """The first of the best designs."""
+    """The row of the first of the best designs."""
     violation = population["violation"]
     nearest = np.flatnonzero(violation == violation.min())
     return int(nearest[population["objectives"][nearest, 0].argmin()])
@@ -43,15 +43,16 @@ def merits(population: Table) -> Array:
     A positive fitness that is maximised is its own weight. Any other is shifted, so that the
     worst design keeps a small chance. Designs outside the limits weigh less than all within.
     """
-    merit, violation = -population["objectives"][:, 0], population["violation"]
-    if not (scored := np.isfinite(violation)).any():
-        return np.ones(len(merit))
-    if not scored.all():  # failed children, in a contest of survival
-        weights = np.zeros(len(merit))
-        weights[scored] = merits(
-            {"objectives": -merit[scored, None], "violation": violation[scored]}
-        )
-        return weights
+    violation = population["violation"]
+    scored = np.isfinite(violation)  # a contest of survival has failed children too
+    if not scored.any():
+        return np.ones(len(violation))
+    weights = np.zeros(len(violation))
+    weights[scored] = _positive(-population["objectives"][scored, 0], violation[scored])
+    return weights
+
+
+def _positive(merit: Array, violation: Array) -> Array:
     merit = merit / (np.abs(merit).max() or 1.0)  # sums of huge values must not overflow
     if violation.any():
         within = merit[violation == 0]

@@ -1,7 +1,6 @@
 """Turn a method of the run file, built in or the user's own, into something to call."""
 
 import inspect
-import typing
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -23,7 +22,9 @@ from mpiga.options import Options
 from mpiga.table import Array
 from mpiga.usercode.library import Library
 
-FAMILIES: dict[str, Mapping[str, Callable[..., Any]]] = {
+Function = Callable[..., Any]
+
+FAMILIES: dict[str, Mapping[str, Function]] = {
     "selection": SELECTIONS,
     "crossover": CROSSOVERS,
     "mutation": MUTATIONS,
@@ -43,30 +44,30 @@ _FIXED = {  # the parameters that a user's own operator begins with
 def read_operator(
     method: options.Method, family: str, where: str, genome: Genome, library: Library
 ) -> Operator:
+    """The operator that `method` names, with its options checked against the genome."""
     kind, table = options.split_method(method, where)
     segments: list[tuple[Columns, Any]] = [(ALL, genome)]
     if callable(kind) or (isinstance(kind, str) and ":" in kind):
         code = library.find(kind, where)
-        own = code.load()
-        parameters = inspect.signature(own).parameters
-        kind, given = code.name, _own_options(parameters, table, family, where)
-        function = _checked(code.guarded(own), family, kind, genome)
+        loaded = code.load()
+        parameters = inspect.signature(loaded).parameters
+        _check_user_options(parameters, table, family, where)
+        kind = code.name  # its defaults stay out of `table`: they are code, watched for edits
+        function = _checked(code.guarded(loaded), family, kind, genome)
     else:
-        kind, given = options.read_method(method, FAMILIES[family], where)
+        kind, table = options.read_method(method, FAMILIES[family], where)
         function = FAMILIES[family][kind]
         parameters = inspect.signature(function).parameters
         if family in ("crossover", "mutation"):
-            declared = (
-                typing.get_args(parameters["genome"].annotation) if "genome" in parameters else ()
-            )
-            needs = declared[1] if declared else ("plain",)
+            declared = function.__annotations__.get("genome")
+            needs = getattr(declared, "__metadata__", [("plain",)])[0]
             segments = [segment for segment in genome.segments if segment[1].suits & {*needs}]
             if not segments:
                 words = " or ".join(IN_WORDS.get(need, f"{need} genes") for need in needs)
                 raise BadInput(f"{where} is {kind}, which needs {words}.")
-            _check_groups(given, segments[0][1], where)
+            _check_groups(table, segments[0][1].length, where)
     wants = tuple(name for name in list(parameters)[len(_FIXED[family]) :] if name in SUPPLIED)
-    return Operator(kind, given, function, wants, segments)
+    return Operator(kind, table, function, wants, segments)
 
 
 def check_stateless(mutation: Operator, where: str) -> None:
@@ -74,25 +75,19 @@ def check_stateless(mutation: Operator, where: str) -> None:
         raise BadInput(f"{where} must be one that carries no state, and reads no fitness.")
 
 
-def _check_groups(given: Options, genome: Genome, where: str) -> None:
-    for key, sizes in (
-        ("groups", given.get("groups")),
-        ("layers", node_sizes(given.get("layers", []))),
-    ):
-        if isinstance(sizes, int) and genome.length % sizes:
-            raise BadInput(
-                f"{where}.{key} is {sizes}, which does not divide the {genome.length} genes."
-            )
-        if isinstance(sizes, list) and key in given and sum(sizes) != genome.length:
-            raise BadInput(
-                f"{where}.{key} covers {sum(sizes)} genes, but there are {genome.length}."
-            )
+def _check_groups(table: Options, genes: int, where: str) -> None:
+    key = "layers" if "layers" in table else "groups"
+    sizes = node_sizes(table[key]) if key == "layers" else table.get(key)
+    if isinstance(sizes, int) and genes % sizes:
+        raise BadInput(f"{where}.{key} is {sizes}, which does not divide the {genes} genes.")
+    if isinstance(sizes, list) and sum(sizes) != genes:
+        raise BadInput(f"{where}.{key} covers {sum(sizes)} genes, but there are {genes}.")
 
 
-def _own_options(
+def _check_user_options(
     parameters: Mapping[str, inspect.Parameter], table: Options, family: str, where: str
-) -> Options:
-    """Whatever follows the fixed parameters of a user's operator is an option, of any type."""
+) -> None:
+    """Hold `table` to the options of a user's operator: all parameters after the fixed ones."""
     fixed = _FIXED[family]
     if len(parameters) < len(fixed):
         raise BadInput(f"{where} must take ({', '.join(fixed)}).")
@@ -102,10 +97,9 @@ def _own_options(
         if p.name not in SUPPLIED and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
     }
     options.read(declared, table, where)
-    return table  # the defaults are the user's code, which is watched for edits
 
 
-def _checked(own: Callable[..., Any], family: str, name: str, genome: Genome) -> Callable[..., Any]:
+def _checked(function: Function, family: str, name: str, genome: Genome) -> Function:
     """Give the user's operator arrays that do not overflow, and hold its answer to the genome."""
 
     def valid(children: Any, parents: Array) -> Array:
@@ -124,31 +118,31 @@ def _checked(own: Callable[..., Any], family: str, name: str, genome: Genome) ->
                 )
         return children
 
-    def wide(parents: Array) -> Array:
+    def widened(parents: Array) -> Array:
         return parents.astype(np.float64 if parents.dtype.kind == "f" else np.int64)
 
-    def selection(rank: Array, count: int, rng: Any, **given: Any) -> Array:
-        picks = np.asarray(own(rank.copy(), count, rng, **given))
+    def selection(rank: Array, count: int, rng: Any, **named: Any) -> Array:
+        picks = np.asarray(function(rank.copy(), count, rng, **named))
         shaped = picks.shape == (count,) and picks.dtype.kind in "iu"
         if not shaped or picks.min() < 0 or picks.max() >= len(rank):
             raise RunFailed(f"{name} must return {count} row numbers below {len(rank)}.")
         return picks
 
-    def crossover(first: Array, second: Array, rng: Any, **given: Any) -> tuple[Array, Array]:
-        pair = own(wide(first), wide(second), rng, **given)
+    def crossover(first: Array, second: Array, rng: Any, **named: Any) -> tuple[Array, Array]:
+        pair = function(widened(first), widened(second), rng, **named)
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise RunFailed(f"{name} must return two arrays of children.")
         return valid(pair[0], first), valid(pair[1], first)
 
-    def mutation(genomes: Array, rng: Any, **given: Any) -> Array:
-        return valid(own(wide(genomes), rng, **given), genomes)
+    def mutation(genomes: Array, rng: Any, **named: Any) -> Array:
+        return valid(function(widened(genomes), rng, **named), genomes)
 
-    def weights(first: Array, *rest: Array, **given: Any) -> Array:
-        answer = np.asarray(own(first.copy(), *rest, **given), float)
+    def weights(first: Array, *rest: Array, **named: Any) -> Array:
+        answer = np.asarray(function(first.copy(), *rest, **named), float)
         if answer.shape != first.shape or not (answer >= 0).all():
             raise RunFailed(f"{name} must return {len(first)} numbers, none below 0.")
         return answer
 
-    wrappers: dict[str, Callable[..., Any]]
+    wrappers: dict[str, Function]
     wrappers = {"selection": selection, "crossover": crossover, "mutation": mutation}
     return wrappers.get(family, weights)

@@ -20,35 +20,35 @@ class Arrival(NamedTuple):
     both: Table  # the old population, and then the newcomers
     rank: Array
     rows: Array  # who is in each slot by now
-    row: int
-    draw: float
+    row: int  # the newcomer's
+    draw: float  # from 0 to 1
     genome: Genome
 
 
-def _most_similar(at: Arrival) -> int:
-    genomes = at.both["genome"]
-    return int(distances(at.genome, genomes[at.rows], genomes[at.row : at.row + 1]).argmin())
+def _most_similar(arrival: Arrival) -> int:
+    genomes = arrival.both["genome"]
+    return int(distances(arrival.genome, genomes[arrival.rows], genomes[[arrival.row]]).argmin())
 
 
-def _worst(at: Arrival) -> int:
-    return int(at.rank[at.rows].argmax())
+def _worst(arrival: Arrival) -> int:
+    return int(arrival.rank[arrival.rows].argmax())
 
 
-def _fitness_uniform(at: Arrival) -> int:
-    """Legg and Hutter's FUDS: any design from the fullest of √n bands of fitness."""
-    if at.both["violation"][at.rows].any():
-        return _worst(at)
-    values = at.both["objectives"][at.rows, 0] / 2
+def _fitness_uniform(arrival: Arrival) -> int:
+    """Any design from the fullest of √n bands of fitness (Legg and Hutter's FUDS)."""
+    if arrival.both["violation"][arrival.rows].any():
+        return _worst(arrival)
+    values = arrival.both["objectives"][arrival.rows, 0] / 2
     bands = math.ceil(math.sqrt(len(values)))
     shares = (values.max() - values) / (np.ptp(values) or 1)
     band = np.minimum(shares * bands, bands - 1).astype(int)
     crowd = np.flatnonzero(band == np.bincount(band).argmax())
-    return int(crowd[int(at.draw * len(crowd))])
+    return int(crowd[int(arrival.draw * len(crowd))])
 
 
 REPLACEMENTS: dict[str, Callable[[Arrival], int]] = {
     "worst": _worst,
-    "random": lambda at: int(at.draw * len(at.rows)),
+    "random": lambda arrival: int(arrival.draw * len(arrival.rows)),
     "most-similar": _most_similar,
     "fitness-uniform": _fitness_uniform,
 }
@@ -68,17 +68,21 @@ def admitted(
     `rule` is a name, or the slot of each. None is replaced until there are `room` slots. One that
     failed, or is there already, stays out; if `fair`, so does one that would replace its better.
     """
-    rank, rows, ids = ranks(both), np.arange(members), both["id"].tolist()
-    present, failed = Counter(ids[:members]), np.isinf(both["violation"]).tolist()
+    rank = ranks(both)
+    rows = np.arange(members)
+    ids, failed = both["id"].tolist(), np.isinf(both["violation"]).tolist()
+    present = Counter(ids[:members])
     for row, draw in enumerate(rng.random(size(both) - members).tolist(), members):
         if present[ids[row]] or failed[row]:
             continue
         if len(rows) < room:
-            rows, present[ids[row]] = np.append(rows, row), 1
-            continue
-        at = Arrival(both, rank, rows, row, draw, genome)
-        slot = REPLACEMENTS[rule](at) if isinstance(rule, str) else rule[row - members]
-        if not fair or rank[row] <= rank[rows[slot]]:
+            rows = np.append(rows, row)
+        else:
+            arrival = Arrival(both, rank, rows, row, draw, genome)
+            slot = REPLACEMENTS[rule](arrival) if isinstance(rule, str) else rule[row - members]
+            if fair and rank[row] > rank[rows[slot]]:
+                continue
             present[ids[rows[slot]]] -= 1
-            rows[slot], present[ids[row]] = row, 1
+            rows[slot] = row
+        present[ids[row]] = 1
     return rows

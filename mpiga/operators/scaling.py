@@ -1,7 +1,7 @@
 """Reshape merit, the positive weight that grows with fitness, before selection reads it."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -9,12 +9,13 @@ from msgspec import Meta
 from mpiga.genomes.genome import Genome
 from mpiga.operators.distance import blocks_of_distances, landmarks
 from mpiga.options import Positive
-from mpiga.table import Array
+from mpiga.table import Array, Table
 
 
 def linear(merit: Array, *, best: Annotated[float, Meta(gt=1)] = 2.0) -> Array:
     """Keep the mean and give the best `best` times it, or less if the worst would fall below 0."""
-    mean, above, below = merit.mean(), merit.max() - merit.mean(), merit.mean() - merit.min()
+    mean = merit.mean()
+    above, below = merit.max() - mean, mean - merit.min()
     if not (above > 0 and below > 0):
         return merit
     return np.maximum(1 + (merit - mean) * min((best - 1) / above, 1 / below), 0)
@@ -30,27 +31,32 @@ def sigma(merit: Array, *, deviations: Positive = 2.0) -> Array:
 
 
 def niche_counts(genomes: Array, genome: Genome, radius: float) -> Array:
-    """Goldberg and Richardson's: each design within `radius` counts, the nearer the more."""
-    blocks, marks = blocks_of_distances(genome, genomes), landmarks(count := len(genomes))
+    """How many designs lie within `radius`, the nearer the more (Goldberg and Richardson)."""
+    blocks = blocks_of_distances(genome, genomes)
     near = np.concatenate([np.maximum(1 - block / radius, 0).sum(axis=1) for block in blocks])
-    itself = np.bincount(marks, minlength=count)
-    return 1 + (near - itself) * (count - 1) / np.maximum(len(marks) - itself, 1)
+    marks = landmarks(len(genomes))
+    itself = np.bincount(marks, minlength=len(genomes))
+    return 1 + (near - itself) * (len(genomes) - 1) / np.maximum(len(marks) - itself, 1)
 
 
-def surprises(population: dict[str, Array], genome: Genome) -> Array:
+def surprises(population: Table, genome: Genome) -> Array:
     """How far each fitness is from that of the three nearest other designs, from 0 to 1."""
-    fitness, estimates = population["objectives"][:, 0], list[Any]()
+    fitness = population["objectives"][:, 0]
     scored = np.isfinite(fitness)
     fitness = np.where(scored, fitness, max(fitness[scored], default=0))  # a failure is the worst
     fitness = fitness / (abs(fitness).max() or 1)
-    known = fitness[landmarks(len(fitness))]
+    at_landmarks = fitness[landmarks(len(fitness))]
+    estimates = []
     for block in blocks_of_distances(genome, population["genome"]):
         block[block == 0] = np.inf
-        rows, total, weights = np.arange(len(block)), 0.0, 0.0
+        rows = np.arange(len(block))
+        total, weights = np.zeros((2, len(block)))
         for _ in range(3):
             nearest = block.argmin(axis=1)
-            weight, block[rows, nearest] = 1 / block[rows, nearest] + 1e-300, np.inf
-            total, weights = total + weight * known[nearest], weights + weight
+            weight = 1 / block[rows, nearest] + 1e-300
+            block[rows, nearest] = np.inf
+            total += weight * at_landmarks[nearest]
+            weights += weight
         estimates.append(total / weights)
     surprise = abs(fitness - np.concatenate(estimates))
     return surprise / (surprise + surprise.mean() + 1e-300)

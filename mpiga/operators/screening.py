@@ -13,24 +13,24 @@ from mpiga.operators.ranking import ranks
 from mpiga.table import Array, Table
 
 RIDGE = 1.0
-ITERATIONS = 12
+ITERATIONS = 12  # of conjugate gradients
 
 
 def modelled(genome: Genome) -> Array:
     """The columns that are numbers or bits, and can vary."""
-    return np.flatnonzero((genome.ordered | (genome.kind == "b")) & (genome.span > 0))
+    return np.flatnonzero((genome.ordered | genome.is_bit) & (genome.span > 0))
 
 
 def fit(genome: Genome, scored: Table) -> Callable[[Array], Array]:
-    """Gives what it expects of genomes: the lower the better."""
+    """Fit the model, as a function that says what it expects of genomes: the lower the better."""
     columns = modelled(genome)
     unit = genome.span[columns]
 
     def places(rows: Array) -> Array:
         return genome.to_axis(rows)[:, columns] / unit
 
-    known = places(scored["genome"])
-    centre, spread = known.mean(axis=0), np.maximum(known.std(axis=0), 1e-14)
+    points = places(scored["genome"])
+    centre, spread = points.mean(axis=0), np.maximum(points.std(axis=0), 1e-14)
 
     def features(rows: Array) -> Array:
         deviations = ((rows - centre) / spread).clip(-10, 10).astype(np.float32)
@@ -38,21 +38,23 @@ def fit(genome: Genome, scored: Table) -> Callable[[Array], Array]:
         return np.hstack((deviations, squares / 2, squares.sum(axis=1, keepdims=True)))
 
     rank = ranks(scored)
-    weights = _ridge(features(known), ((rank - rank.mean()) / len(rank)).astype(np.float32))
+    weights = _ridge(features(points), ((rank - rank.mean()) / len(rank)).astype(np.float32))
     return lambda rows: np.einsum("ij,j->i", features(places(rows)), weights)
 
 
 def _ridge(features: Array, targets: Array) -> Array:
-    """By conjugate gradients, with no BLAS, whose last digits can depend on its threads."""
+    """The weights of a ridge regression, found without BLAS, whose threads can change digits."""
     direction = residual = np.einsum("ij,i->j", features, targets)
-    weights, size = np.zeros_like(residual), (residual * residual).sum()
+    weights = np.zeros_like(residual)
+    error = (residual * residual).sum()
     for _ in range(ITERATIONS):
-        if size < 1e-9:
+        if error < 1e-9:
             break
         fitted = np.einsum("ij,j->i", features, direction)
         pushed = np.einsum("ij,i->j", features, fitted) + RIDGE * direction
-        step = size / (direction * pushed).sum()
-        weights, residual = weights + step * direction, residual - step * pushed
-        size, before = (residual * residual).sum(), size
-        direction = residual + size / before * direction
+        step = error / (direction * pushed).sum()
+        weights += step * direction
+        residual = residual - step * pushed
+        last_error, error = error, (residual * residual).sum()
+        direction = residual + error / last_error * direction
     return weights

@@ -9,6 +9,7 @@ from msgspec import Meta
 from numpy.random import Generator
 
 from mpiga.options import Chance
+from mpiga.streams import different_pairs
 from mpiga.table import Array
 
 Share = Annotated[float, Meta(gt=0, le=1)]
@@ -41,8 +42,7 @@ def linear_rank(
 ) -> Array:
     """Chances fall in a line with rank; the best design has `pressure` times the average."""
     # A duel of two different designs gives exactly these chances, and reads only two scores.
-    one = rng.integers(len(rank), size=count)
-    other = (one + rng.integers(1, max(2, len(rank)), size=count)) % len(rank)
+    one, other = different_pairs(len(rank), count, rng)
     better_wins = rng.random(count) < pressure / 2
     return np.where((rank[one] <= rank[other]) == better_wins, one, other)
 
@@ -53,12 +53,7 @@ def exponential_rank(rank: Array, count: int, rng: Generator, *, base: Share = 0
 
 
 def tournament(
-    rank: Array,
-    count: int,
-    rng: Generator,
-    *,
-    size: Seats = 2,
-    worst_wins: Chance = 0.0,
+    rank: Array, count: int, rng: Generator, *, size: Seats = 2, worst_wins: Chance = 0.0
 ) -> Array:
     """The best of `size` random designs or, with chance `worst_wins`, the worst."""
     return winners(rank, tournament_entrants(len(rank), count, rng, size), rng, worst_wins)
@@ -66,12 +61,12 @@ def tournament(
 
 def winners(rank: Array, entrants: Array, rng: Generator, worst_wins: float) -> Array:
     """The winner of each tournament, whose entrants are a column."""
-    # The high half of a number is an entrant's rank and the low its seat: the first of equals wins.
-    standing = np.left_shift(rank.take(entrants), 32, dtype=np.int64)
-    standing |= np.arange(entrants.size).reshape(entrants.shape)
-    winner = standing.min(axis=0)
+    # A key's high half is the entrant's rank and its low half the seat: the first of equals wins.
+    keys = np.left_shift(rank.take(entrants), 32, dtype=np.int64)
+    keys |= np.arange(entrants.size).reshape(entrants.shape)
+    winner = keys.min(axis=0)
     if worst_wins:
-        winner = np.where(rng.random(len(winner)) < worst_wins, standing.max(axis=0), winner)
+        winner = np.where(rng.random(len(winner)) < worst_wins, keys.max(axis=0), winner)
     return entrants.take(winner & 0xFFFFFFFF)
 
 
@@ -93,7 +88,7 @@ def stochastic_universal(rank: Array, count: int, rng: Generator, merit: Array) 
 
 
 def fitness_uniform(rank: Array, count: int, rng: Generator, merit: Array) -> Array:
-    """Hutter's FUSS: draw a fitness evenly between the worst and the best, and take the nearest."""
+    """The design nearest to a fitness drawn evenly from the worst to the best (Hutter's FUSS)."""
     order = merit.argsort(kind="stable")
     levels, starts, sizes = np.unique(merit[order], return_index=True, return_counts=True)
     margin = np.ptp(levels) / max(1, len(levels) - 1) / 2  # so that the ends get a full share
@@ -103,7 +98,7 @@ def fitness_uniform(rank: Array, count: int, rng: Generator, merit: Array) -> Ar
 
 
 def tournament_entrants(population: int, count: int, rng: Generator, size: int) -> Array:
-    """Who meets whom, one column a tournament. No score is needed to know it."""
+    """Who meets whom, a column for each tournament. No score is needed to know it."""
     return rng.integers(population, size=(size, count))
 
 

@@ -8,7 +8,7 @@ from mpiga.table import Array
 
 
 def redraw(genomes: Array, sites: Array, rng: Generator, genome: Genome) -> Array:
-    """Give each another random value."""
+    """Give the genes at `sites` another random value."""
     draws = rng.random(len(sites))
     genomes.ravel()[sites] = genome.another(genomes.take(sites), draws, genome.columns(sites))
     return genomes

@@ -15,10 +15,11 @@ INNER = 0.9  # Koza's chance that a cut falls on a function rather than a leaf
 def subtree(first: Array, second: Array, rng: Generator, genome: Formula) -> tuple[Array, Array]:
     """Exchange two random subtrees of the same type."""
     ones, others = genome.nodes(first), genome.nodes(second)
-    for row, own in enumerate(row_streams(len(first), rng)):
+    for row, row_rng in enumerate(row_streams(len(first), rng)):
         one, other = ones[row], others[row]
-        here = _pick(genome, one, own)
-        if here and (there := _pick(genome, other, own, genome.symbols[one[here.start]].gives)):
+        here = _pick(genome, one, row_rng)
+        assert here
+        if there := _pick(genome, other, row_rng, genome.symbols[one[here.start]].gives):
             ones[row] = _grafted(genome, one, here, other[there])
             others[row] = _grafted(genome, other, there, one[here])
     return genome.rows(ones), genome.rows(others)
@@ -27,43 +28,39 @@ def subtree(first: Array, second: Array, rng: Generator, genome: Formula) -> tup
 def grow(genomes: Array, rng: Generator, genome: Formula) -> Array:
     """Put a new random subtree in the place of any node."""
 
-    def change(nodes: Nodes, own: random.Random) -> Nodes:
-        start = own.randrange(len(nodes))
-        new = genome.grow(
-            own, genome.symbols[nodes[start]].gives, own.randrange(3), 0.4, genome.width
-        )
+    def change(nodes: Nodes, row_rng: random.Random) -> Nodes:
+        start = row_rng.randrange(len(nodes))
+        gives = genome.symbols[nodes[start]].gives
+        new = genome.grow(row_rng, gives, row_rng.randrange(3), 0.4, genome.width)
         return _grafted(genome, nodes, slice(start, genome.end(nodes, start)), new)
 
-    return _each(genomes, rng, genome, change)
+    return _changed(genomes, rng, genome, change)
 
 
 def hoist(genomes: Array, rng: Generator, genome: Formula) -> Array:
     """Promote a subtree to be the whole tree."""
 
-    def change(nodes: Nodes, own: random.Random) -> Nodes:
+    def change(nodes: Nodes, row_rng: random.Random) -> Nodes:
         below = nodes[1:]
-        return below[place] if (place := _pick(genome, below, own, genome.returns)) else nodes
+        place = _pick(genome, below, row_rng, genome.returns)
+        return below[place] if place else nodes
 
-    return _each(genomes, rng, genome, change)
+    return _changed(genomes, rng, genome, change)
 
 
 def shrink(genomes: Array, rng: Generator, genome: Formula) -> Array:
     """Put a leaf in the place of a subtree."""
 
-    def change(nodes: Nodes, own: random.Random) -> Nodes:
-        place = _pick(genome, nodes, own, inner=1)
+    def change(nodes: Nodes, row_rng: random.Random) -> Nodes:
+        place = _pick(genome, nodes, row_rng, inner=1)
         assert place
-        return _grafted(
-            genome,
-            nodes,
-            place,
-            genome.grow(own, genome.symbols[nodes[place.start]].gives, 0, 1, 1),
-        )
+        leaf = genome.grow(row_rng, genome.symbols[nodes[place.start]].gives, 0, 1, 1)
+        return _grafted(genome, nodes, place, leaf)
 
-    return _each(genomes, rng, genome, change)
+    return _changed(genomes, rng, genome, change)
 
 
-def _each(
+def _changed(
     genomes: Array, rng: Generator, tree: Tree, change: Callable[[Nodes, random.Random], Nodes]
 ) -> Array:
     return tree.rows(list(map(change, tree.nodes(genomes), row_streams(len(genomes), rng))))
@@ -73,12 +70,11 @@ def _pick(
     tree: Tree, nodes: Nodes, rng: random.Random, gives: str | None = None, inner: float = INNER
 ) -> slice | None:
     """A random subtree, of that type if one is given."""
-    symbols, arity = tree.symbols, tree.arity
-    starts = [n for n, node in enumerate(nodes) if not gives or symbols[node].gives == gives]
+    starts = [n for n, node in enumerate(nodes) if not gives or tree.symbols[node].gives == gives]
     if not starts:
         return None
-    function = rng.random() < inner
-    start = rng.choice([n for n in starts if (arity[nodes[n]] > 0) == function] or starts)
+    on_function = rng.random() < inner
+    start = rng.choice([n for n in starts if (tree.arity[nodes[n]] > 0) == on_function] or starts)
     return slice(start, tree.end(nodes, start))
 
 

@@ -20,14 +20,13 @@ def keep_slots(chosen: Array, slots: int) -> Array:
     child_depth = earlier - free.searchsorted(children)
     free_depth = children.searchsorted(free, side="right") - earlier
     rows = np.arange(slots)
-    rows[free[free_depth.argsort(kind="stable")]] = (
-        slots + children[child_depth.argsort(kind="stable")]
-    )
+    paired_children = children[child_depth.argsort(kind="stable")]
+    rows[free[free_depth.argsort(kind="stable")]] = slots + paired_children
     return rows
 
 
 def best_mask(rank: Array, count: int) -> Array:
-    """The `count` best rows, the earlier of equals first."""
+    """A mask of the `count` best rows, the earlier of equals first."""
     chosen = np.zeros(len(rank), bool)
     chosen[rank.argsort(kind="stable")[:count]] = True
     return chosen

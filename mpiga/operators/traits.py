@@ -13,18 +13,16 @@ from mpiga.table import Array, Table
 
 RETAGGED = 0.05  # of children
 
-# Each one's first values.
+# Each trait's first values.
 TRAITS: dict[str, Callable[[int, Genome, Generator], Array]] = {
     "own_rate": lambda count, genome, rng: np.full(count, min(0.5, 1 / genome.length)),
-    "spots": lambda count, genome, rng: rng.lognormal(size=(count, genome.length)).astype(
-        np.float32
-    ),
+    "spots": lambda count, genome, rng: rng.lognormal(size=(count, genome.length)).astype("f4"),
     "tag": lambda count, genome, rng: rng.random(count),
 }
 
 
 def inherit(children: Table, rng: Generator) -> None:
-    """No operator changes a tag, so now and then a child gets a new one."""
+    """Now and then give a child a new tag, since no operator changes one."""
     if "tag" in children:
         chance, new = rng.random((2, len(children["tag"])))
         children["tag"][:] = np.where(chance < RETAGGED, new, children["tag"])

@@ -19,6 +19,7 @@ from mpiga.options import Options
 from mpiga.table import Array
 
 _NUMBERS = {"integer", "real"}
+Ends = Annotated[list[float], Meta(min_length=2, max_length=2)] | None
 
 
 def join(values: Array, old: Genes, new: Genes, name: str) -> Array:
@@ -50,14 +51,7 @@ def interpolate(values: Array, old: Genes, new: Genes, name: str) -> Array:
     return _resampled(values, new.width)
 
 
-def midpoints(
-    values: Array,
-    old: Genes,
-    new: Genes,
-    name: str,
-    *,
-    ends: Annotated[list[float], Meta(min_length=2, max_length=2)] | None = None,
-) -> Array:
+def midpoints(values: Array, old: Genes, new: Genes, name: str, *, ends: Ends = None) -> Array:
     """Heights on a grid between two fixed `ends`. All count as shares of their range."""
     if new.length is None:
         return values
@@ -91,30 +85,32 @@ TRANSLATIONS: dict[str, Callable[..., Array]] = {
 def built_in(
     kind: str, options: Options, sources: list[Genome], target: Genome
 ) -> Callable[[list[Array], Generator], Array]:
-    """A gene comes from the first source that has it, and is random if none has.
+    """The function that makes designs of the target from the rows of each source.
 
-    Unnamed genomes are put end to end.
+    A gene comes from the first source that has it, or is random. Unnamed ones are put end to end.
     """
     fit = partial(TRANSLATIONS[kind], **options)
     if not any(name in source.parts for source in sources for name in target.parts):
         raise BadInput(
             "they have no gene of the same name. Set translate to a function of your own."
         )
-    for name in {*(options.get("divide") or ())} - target.parts.keys():
-        raise BadInput(f"divide names {name}, which is not a gene.")
+    if unknown := set(options.get("divide") or ()) - target.parts.keys():
+        raise BadInput(f"divide names {min(unknown)}, which is not a gene.")
+    end_to_end = kind == "join" and not target.named
 
     def translate(rows: list[Array], rng: Generator) -> Array:
-        made = target.sample(len(rows[0]), rng).astype(float)
-        found: dict[str, list[tuple[Genes, Array]]] = {}
-        for source, own in zip(sources, rows, strict=True):
-            for name, genes, columns in source.split(own.astype(float)):
-                found.setdefault(name, []).append((genes, columns))
-        for name, new, columns in target.split(made):
-            if parts := found.get(name, [])[: 1 if target.named or kind != "join" else None]:
-                values = np.hstack([_recoded(own, old, new, name) for old, own in parts])
-                plain = new.kind in _NUMBERS or type(new) is Genes
-                columns[:] = (fit if plain else join)(values, parts[0][0], new, name)
-        return target.snap(made)
+        designs = target.sample(len(rows[0]), rng).astype(float)
+        offered: dict[str, list[tuple[Genes, Array]]] = {}
+        for source, source_rows in zip(sources, rows, strict=True):
+            for name, old, columns in source.split(source_rows.astype(float)):
+                if end_to_end or name not in offered:
+                    offered.setdefault(name, []).append((old, columns))
+        for name, new, columns in target.split(designs):
+            if parts := offered.get(name):
+                values = np.hstack([_recoded(part, old, new, name) for old, part in parts])
+                resize = fit if type(new) is Genes else join
+                columns[:] = resize(values, parts[0][0], new, name)
+        return target.snap(designs)
 
     return translate
 
@@ -127,10 +123,9 @@ def _recoded(values: Array, old: Genes, new: Genes, name: str) -> Array:
             for value in old.values
         ]
         return np.array(places)[values.astype(int)]
-    plain = type(old) is type(new) is Genes and (
-        old.kind == new.kind or {old.kind, new.kind} == _NUMBERS
-    )
-    if not (plain or _described(old) == _described(new)):
+    plain = type(old) is type(new) is Genes
+    compatible = old.kind == new.kind or {old.kind, new.kind} == _NUMBERS
+    if not (plain and compatible) and _described(old) != _described(new):
         raise BadInput(f"{name} is not alike in both. Set translate to a function of your own.")
     return values
 

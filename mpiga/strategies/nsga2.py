@@ -39,7 +39,8 @@ class Nsga2(Strategy):
         level[~first_of_each(both["id"])] += copy_penalty
         level[np.isinf(both["violation"])] = 2 * copy_penalty
         last = np.sort(level)[self.population - 1]
-        chosen, border = level < last, (level == last).nonzero()[0]
+        chosen = level < last
+        border = (level == last).nonzero()[0]
         room = self.population - int(np.count_nonzero(chosen))
         if both["violation"][border[0]] or last >= copy_penalty:
             border = border[:room]  # no goal counts outside the limits
@@ -56,7 +57,8 @@ class Nsga2(Strategy):
         The most crowded go in rounds. Dropping them all at once would tear holes in the front,
         since two close neighbours both look crowded.
         """
-        front, orders = objectives.take(border, axis=0), None
+        front = objectives.take(border, axis=0)
+        orders = None
         staying = np.arange(len(border))
         turn = np.empty_like(staying)  # each design's place in the queue to go
         while (excess := len(staying) - room) > 0:

@@ -85,7 +85,7 @@ PAIRINGS = list(pairings())
 
 
 def test_every_operator_and_every_genome_has_a_pairing():
-    names, kinds = zip(*(each.id.split(", ") for each in PAIRINGS), strict=True)
+    names, kinds = zip(*(pairing.id.split(", ") for pairing in PAIRINGS), strict=True)
     assert {*names} == {*GENOMES} and {*kinds} == {*FAMILIES["crossover"], *FAMILIES["mutation"]}
 
 
@@ -192,12 +192,12 @@ def test_swap_inversion_and_cycle():
 def test_order_crossover_keeps_a_stretch_and_the_other_parents_order():
     first, second = structure("permutation").sample(200, rng()).reshape(2, 100, 9)
 
-    def is_davis(child, own, other, start, end):
-        rest = [gene for gene in np.roll(other, -end) if gene not in own[start:end]]
-        return np.roll(child, -end).tolist() == [*rest, *own[start:end]]
+    def is_davis(child, parent, other, start, end):
+        rest = [gene for gene in np.roll(other, -end) if gene not in parent[start:end]]
+        return np.roll(child, -end).tolist() == [*rest, *parent[start:end]]
 
-    for each in zip(orders.order(first, second, rng(), None)[0], first, second, strict=True):
-        assert any(is_davis(*each, start, end) for end in range(10) for start in range(end - 1))
+    for family in zip(orders.order(first, second, rng(), None)[0], first, second, strict=True):
+        assert any(is_davis(*family, start, end) for end in range(10) for start in range(end - 1))
 
 
 def test_edge_crossover_builds_on_the_parents_edges():
@@ -238,10 +238,10 @@ def test_list_operators_move_whole_items():
 
 def test_a_tree_prints_and_works_on_whole_arrays():
     tree, text = structure("tree"), "(x * x) - (0.5 / (y + -1))"
-    (formula,) = tree.each(tree.encode(text, "x")[None])
+    (formula,) = tree.for_fitness(tree.encode(text, "x")[None])
     assert (str(formula), len(formula)) == (text, 9)
     assert formula(x=np.array([2, 3]), y=np.array([2, 1])).tolist() == [3.5, 8]  # 0.5 / 0 is 1
-    assert tree.each(tree.encode("0.5", "x")[None])[0](np.zeros(3), 0).tolist() == [0.5] * 3
+    assert tree.for_fitness(tree.encode("0.5", "x")[None])[0](np.zeros(3), 0).tolist() == [0.5] * 3
 
 
 @pytest.mark.parametrize(
@@ -277,8 +277,8 @@ def test_tree_operators():
     ).all()  # nodes only change places
     hoisted = tree.plain(subtrees.hoist(first, rng(), tree))
     assert all(
-        part in whole and part != whole
-        for part, whole in zip(hoisted, tree.plain(first), strict=True)
+        part in formula and part != formula
+        for part, formula in zip(hoisted, tree.plain(first), strict=True)
     )
     assert (np.count_nonzero(subtrees.shrink(first, rng(), tree), axis=1) < sizes).all()
     assert (np.count_nonzero(subtrees.grow(first, rng(), tree), axis=1) > sizes).mean() > 0.3

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from mpiga.genomes.read import read_genome
 from mpiga.operators import crossover, mutation, scaling, selection
 from mpiga.operators.distance import all_distances, distances
+from mpiga.operators.pareto import crowding, first_of_each
 from mpiga.operators.ranking import merits, ranks
 
 DRAWS = 200_000
@@ -44,8 +45,8 @@ BEST_OF_3 = -np.diff(np.array([4, 3, 2, 1, 0]) ** 3) / 64
     ],
 )
 def test_selection_chances(select, options, expected):
-    found = shares(select(RANK, DRAWS, rng(), **options))
-    assert found == pytest.approx(np.divide(expected, np.sum(expected)), abs=0.004)
+    chances = shares(select(RANK, DRAWS, rng(), **options))
+    assert chances == pytest.approx(np.divide(expected, np.sum(expected)), abs=0.004)
 
 
 @given(
@@ -244,3 +245,30 @@ def test_random_genes_are_even_on_their_scale():
     )
     assert values.tolist() == [0.1, 0.2, 0.3, 0.4]
     assert counts / DRAWS == pytest.approx(0.25, abs=0.005)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.booleans()), max_size=20))
+def test_crowding_of_part_of_a_front_needs_no_new_sort(designs):
+    table = np.array([(2, 3, True), *designs], float)
+    front, kept = table[:, :2], table[:, 2] > 0
+    orders = crowding(front)[1]
+    distance, _ = crowding(front, orders[kept[orders]].reshape(2, -1))
+    assert distance[kept].tolist() == crowding(front[kept])[0].tolist()
+
+
+@given(st.lists(st.integers(0, 9)))
+def test_first_of_each(ids):
+    expected = [ids.index(number) == row for row, number in enumerate(ids)]
+    assert first_of_each(np.array(ids, int)).tolist() == expected
+
+
+def test_a_users_selection_may_read_the_pool(run):
+    shapes = set()
+
+    def lowest_first_gene(rank, count, rng, pool):
+        shapes.add(pool.shape)
+        return pool[:, 0].argmin().repeat(count)
+
+    bits = {"kind": "bit", "length": 20}
+    run(sum, bits, {"generations": 2}, {"population": 8, "selection": lowest_first_gene})
+    assert shapes == {(8, 20)}
