@@ -1,6 +1,5 @@
 """Choose some of a run's designs, by their ids."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +12,13 @@ from mpiga.strategies.noise import WELL_SAMPLED
 from mpiga.table import Array, Table, concat, size, take
 
 
+def evenly(count: int, most: int) -> Array:
+    """Choose at most so many of `count` places, evenly from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+
+
 def population(result: Result, name: str | None) -> Result:
+    """Find the population that the user names. With no name, it is the whole run."""
     if name is None:
         return result
     if name not in result.populations:
@@ -30,46 +35,47 @@ def chosen(
     front: bool = False,
     non_dominated: bool = False,
 ) -> Array:
-    """With no choice, all that the run, or the population, scored."""
+    """Give the ids that the flags of `export` ask for: by default, of all that was scored."""
     if generation is not None:
         try:
             return result.generation(generation).ids
         except IndexError as error:
             raise BadInput(f"{error}.") from None
     if front:
-        return np.array([design.id for design in result.leaders if not design.violation], int)
+        return np.array([design.id for design in result.leaders_within_limits], int)
     if best or non_dominated:
-        return _kept(result, best)
+        return _best_ids(result, best)
     return result.ids()
 
 
-def _kept(result: Result, best: int | None) -> Array:
-    """Within the limits: the best few, the best first, or else all that nothing dominates."""
-    known: Table = {}
-    scored = () if result.resampled else result.judged(result.goal)
-    for block in itertools.chain(scored, _last_members(result)):  # it may hold what another scored
+def _best_ids(result: Result, count: int | None) -> Array:
+    """Find the `count` best within the limits, in order, or else all that nothing dominates."""
+    best: Table = {}
+    for block in _candidates(result):
         block = {name: block[name] for name in ("id", "objectives", "violation")}
         block = take(block, np.flatnonzero(block["violation"] == 0))
         if size(block):
-            known = concat([known, block]) if known else block
-            known = take(known, np.flatnonzero(first_of_each(known["id"])))
-            rows = (
-                ranks(known).argsort(kind="stable")[:best]
-                if best
-                else np.flatnonzero(non_dominated(known["objectives"]))
-            )
-            known = take(known, rows)
-    return known.get("id", np.empty(0, int))
+            best = concat([best, block]) if best else block
+            best = take(best, np.flatnonzero(first_of_each(best["id"])))
+            if count:
+                best = take(best, ranks(best).argsort(kind="stable")[:count])
+            else:
+                best = take(best, np.flatnonzero(non_dominated(best["objectives"])))
+    return best.get("id", np.empty(0, int))
 
 
-def _last_members(result: Result) -> Iterator[Table]:
-    """With their mean fitness, since one lucky sample does not make the best design."""
-    for generation in result.history_table.get("generation", ())[-1:]:
-        members = result.members(generation)
-        members["objectives"] = (
-            members.pop("fitness").reshape(-1, len(result.goal.signs)) * result.goal.signs
-        )
-        if result.settings["fitness"]["noisy"] and not result.goal.several and size(members):
+def _candidates(result: Result) -> Iterator[Table]:
+    """Give the scored designs, and then the last members, which another population may have scored.
+
+    Where designs are resampled only the members' means count: one lucky sample makes no best.
+    """
+    goal = result.goal
+    if not result.resampled:
+        yield from result.judged(goal)
+    if len(result.generation_numbers):
+        members = result.members(result.generation_numbers[-1])
+        members["objectives"] = members["fitness"].reshape(-1, len(goal.signs)) * goal.signs
+        if result.settings["fitness"]["noisy"] and not goal.several and size(members):
             samples = 1 + result.take("designs", members["id"], ["sample"])["sample"]
             members = take(members, np.flatnonzero(samples >= min(WELL_SAMPLED, samples.max())))
         yield members

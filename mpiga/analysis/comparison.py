@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,64 +19,43 @@ from mpiga.words import counted, duration
 LEVEL = 0.05  # the chance of calling any difference real that is not
 
 
-class Outcome(NamedTuple):
-    """Of one run. What it never reached is infinite."""
+class _Achievement(NamedTuple):
+    """How far one run came, and how soon. The way to a target that it missed is infinite."""
 
     objectives: Array  # of its best design or its front
     evaluations: int
-    evaluations_to_target: float
-    seconds_to_target: float  # in calls, since runs share their ranks
+    evaluations_to_target: float = math.inf
+    seconds_to_target: float = math.inf  # in calls, since runs share their ranks
 
 
 def compare(sweep: Sweep) -> dict[str, Any]:
-    first = Result(next(iter(sweep.runs.values()))[0].output)
-    goal = first.goal
+    """Rank the settings, the best first, with their figures and tests: what `--json` prints."""
+    labels = list(sweep.runs)
+    outputs = [[run.output for run in runs] for runs in sweep.runs.values()]
+    first = Result(outputs[0][0])
     target = first.settings["stop"].get("target") if sweep.target is None else sweep.target
-    outcomes = [
-        [_outcome(Result(run.output), target) for run in own] for own in sweep.runs.values()
-    ]
-    everyone = np.concatenate([run.objectives for own in outcomes for run in own])
-    reference = beyond(everyone) if goal.several and len(everyone) else None
-
-    def cost(run: Outcome) -> float:
-        if reference is not None:
-            return -hypervolume(run.objectives, reference)
-        return run.objectives.min(initial=np.inf)
-
-    costs = np.array([[cost(run) for run in own] for own in outcomes])
-    used, needed, seconds = np.array([[run[1:] for run in own] for own in outcomes]).transpose(
-        2, 0, 1
-    )
+    runs = [_achievement(Result(output), target) for seeds in outputs for output in seeds]
+    costs = _final_costs([run.objectives for run in runs], first.goal.several)
     # Sooner at the target is better. Runs that never reach it go by where they ended.
-    ties = places(np.where(np.isinf(needed), costs, 0).ravel())
-    ranks = stats.rankdata(places(needed.ravel()) * costs.size + ties).reshape(costs.shape)
-    labels, order = list(sweep.runs), ranks.mean(axis=1).argsort(kind="stable").tolist()
-    sign, settings = -1 if goal.several else goal.signs[0], []
-    for own in order:
-        output = sweep.runs[labels[own]][0].output
+    to_target = np.array([run.evaluations_to_target for run in runs])
+    ties = places(np.where(np.isinf(to_target), costs, 0))
+    ranks = stats.rankdata(places(to_target) * len(runs) + ties)
+    runs_of = np.arange(len(runs)).reshape(len(labels), -1)  # a row for each setting
+    order = ranks[runs_of].mean(axis=1).argsort(kind="stable").tolist()
+    qualities = costs * (-1 if first.goal.several else first.goal.signs[0]) + 0.0
+    settings = []
+    for number in order:
+        output = outputs[number][0]
         algorithm = Result(output).settings["algorithm"]
-        entry = {"setting": labels[own], "folder": str(output.parent)}
-        entry |= {key: algorithm[key] for key in ("kind", "population")}
-        facts: dict[str, Any] = {
-            "quality": _median(costs[own] * sign + 0.0),
-            "evaluations": _median(used[own]),
-        }
-        if target is not None:
-            successes = int(np.isfinite(needed[own]).sum())
-            low, high = stats.binomtest(successes, len(needed[own])).proportion_ci(
-                1 - LEVEL, "wilson"
-            )
-            facts["success"] = {"share": successes / len(needed[own]), "low": low, "high": high}
-            facts |= {
-                "evaluations_to_target": _median(needed[own]),
-                "seconds_to_target": _median(seconds[own]),
-            }
-        settings.append(entry | facts)
-    tests = rank_tests({labels[own]: ranks[own] for own in order})
+        setting: dict[str, Any] = {"setting": labels[number], "folder": str(output.parent)}
+        setting |= {"kind": algorithm["kind"], "population": algorithm["population"]}
+        setting["quality"] = _median(qualities[runs_of[number]])
+        settings.append(setting | _effort([runs[run] for run in runs_of[number]], target))
+    tests = rank_tests({labels[number]: ranks[runs_of[number]] for number in order})
     beaten = [test["significant"] for test in tests if test["better"] == labels[order[0]]]
     return {
-        "seeds": costs.shape[1],
-        "quality": "hypervolume" if goal.several else "best fitness",
+        "seeds": len(outputs[0]),
+        "quality": "hypervolume" if first.goal.several else "best fitness",
         "target": target,
         "settings": settings,
         "tests": tests,
@@ -83,13 +63,34 @@ def compare(sweep: Sweep) -> dict[str, Any]:
     }
 
 
+def _final_costs(fronts: list[Array], several_goals: bool) -> Array:
+    """Give each run's best objective, or minus its hypervolume from one point beyond them all."""
+    points = np.concatenate(fronts)
+    if not (several_goals and len(points)):
+        return np.array([front.min(initial=np.inf) for front in fronts])
+    reference = beyond(points)
+    return -np.array([hypervolume(front, reference) for front in fronts])
+
+
+def _effort(runs: list[_Achievement], target: float | None) -> dict[str, Any]:
+    """Sum up what one setting's runs spent, and how often they reached the target."""
+    figures = {"evaluations": _median([run.evaluations for run in runs])}
+    if target is not None:
+        successes = sum(math.isfinite(run.evaluations_to_target) for run in runs)
+        low, high = stats.binomtest(successes, len(runs)).proportion_ci(1 - LEVEL, "wilson")
+        figures["success"] = {"share": successes / len(runs), "low": low, "high": high}
+        figures["evaluations_to_target"] = _median([run.evaluations_to_target for run in runs])
+        figures["seconds_to_target"] = _median([run.seconds_to_target for run in runs])
+    return figures
+
+
 def rank_tests(samples: dict[str, Array]) -> list[dict[str, Any]]:
-    """Mann and Whitney's for every pair, with Holm's correction. The better come first."""
+    """Test each pair by Mann and Whitney's test and Holm's correction. List the better first."""
     pairs = list(itertools.combinations(samples, 2))
-    raw = np.nan_to_num(
-        [stats.mannwhitneyu(samples[one], samples[other]).pvalue for one, other in pairs], nan=1
-    )
-    order, corrected = raw.argsort(), np.empty(len(raw))
+    tests = [stats.mannwhitneyu(samples[one], samples[other]) for one, other in pairs]
+    raw = np.nan_to_num([test.pvalue for test in tests], nan=1)
+    order = raw.argsort()
+    corrected = np.empty(len(raw))
     corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(0, 1)
     return [
         {"better": one, "worse": other, "p": p, "significant": p < LEVEL}
@@ -97,103 +98,98 @@ def rank_tests(samples: dict[str, Array]) -> list[dict[str, Any]]:
     ]
 
 
-def _outcome(result: Result, target: float | None) -> Outcome:
-    signs, within = result.goal.signs, [own.fitness for own in result.leaders if not own.violation]
-    objectives = np.reshape(within, (-1, len(signs))) * signs
+def _achievement(result: Result, target: float | None) -> _Achievement:
+    signs = result.goal.signs
+    fitness = [design.fitness for design in result.leaders_within_limits]
+    objectives = np.reshape(fitness, (-1, len(signs))) * signs
     if target is None or not (objectives <= target * signs).any():
-        return Outcome(objectives, result.evaluations, math.inf, math.inf)
-    history, bar = result.history_table, target * signs[0]
+        return _Achievement(objectives, result.evaluations)
+    count = _evaluations_to(target, result)
+    call_rows = result.take("designs", np.arange(count), ["call"])["call"]
+    calls = result.take("calls", call_rows, ["start", "end"])
+    seconds = float((calls["end"] - calls["start"]).sum())
+    return _Achievement(objectives, result.evaluations, count, seconds)
+
+
+def _evaluations_to(target: float, result: Result) -> int:
+    """Count to the first design that reached it or, if designs are resampled, generation."""
+    sign = result.goal.signs[0]
     if result.resampled:
-        reached = (history["best"] * signs[0] <= bar) & (history["violation"] == 0)
-        count = int(np.r_[history["evaluations"][reached], result.evaluations][0])
-    else:
-        hits = (
-            own["id"][(own["objectives"][:, 0] <= bar) & (own["violation"] == 0)]
-            for own in result.judged(result.goal)
-        )
-        count = 1 + int(next(ids[0] for ids in hits if len(ids)))
-    calls = result.take(
-        "calls", result.take("designs", np.arange(count), ["call"])["call"], ["start", "end"]
-    )
-    return Outcome(
-        objectives, result.evaluations, count, float((calls["end"] - calls["start"]).sum())
-    )
+        history = result.history_table
+        reached = (history["best"] * sign <= target * sign) & (history["violation"] == 0)
+        return int(history["evaluations"][reached].min(initial=result.evaluations))
+    for designs in result.judged(result.goal):
+        reached = (designs["objectives"][:, 0] <= target * sign) & (designs["violation"] == 0)
+        if reached.any():
+            return 1 + int(designs["id"][reached][0])
+    return result.evaluations
 
 
-def _median(values: Array) -> dict[str, float | None]:
-    """With an interval from the order of the values alone. None is for infinite, or too few."""
-    ordered, outside = np.sort(values), int(stats.binom.ppf(LEVEL / 2, len(values), 0.5))
-    low, high = ordered[[outside - 1, -outside]] if outside else (math.nan, math.nan)
-    figures = {"median": np.median(ordered), "low": low, "high": high}
+def _median(values: Array | list[float]) -> dict[str, float | None]:
+    """Give the median, and an interval from the values' order. None is infinite, or too few."""
+    outside = int(stats.binom.ppf(LEVEL / 2, len(values), 0.5))
+    low, high = np.sort(values)[[outside - 1, -outside]] if outside else (math.nan, math.nan)
+    figures = {"median": np.median(values), "low": low, "high": high}
     return {name: float(value) if np.isfinite(value) else None for name, value in figures.items()}
 
 
 def as_text(comparison: dict[str, Any]) -> str:
+    """Lay out what `compare` gives as a table, and say what it shows."""
     settings, seeds, target = comparison["settings"], comparison["seeds"], comparison["target"]
-    columns: dict[str, tuple[str, Any]] = {
-        comparison["quality"]: ("quality", "{:.5g}".format),
-        "evaluations": ("evaluations", None),
-    }
-    if target is not None:
-        columns = {
-            "success": ("success", "{:.0%}".format),
-            "evaluations to it": ("evaluations_to_target", "{:,.0f}".format),
-            "call time to it": ("seconds_to_target", duration),
-            comparison["quality"]: columns[comparison["quality"]],
-        }
-    rows, mixed = [["", *columns, "setting"]], len({own["kind"] for own in settings}) > 1
-    for place, own in enumerate(settings, 1):
-        rows.append(
-            [
-                str(place),
-                *(_figure(own[key], form) for key, form in columns.values()),
-                own["setting"],
-            ]
-        )
-        rows[-1][-1] += f" ({own['kind']}, {own['population']:,} designs)" * mixed
+    kinds = {setting["kind"] for setting in settings}
+    rows = [["", *_cells(settings[0], comparison["quality"]), "setting"]]
+    for place, setting in enumerate(settings, 1):
+        label = setting["setting"]
+        if len(kinds) > 1:
+            label += f" ({setting['kind']}, {setting['population']:,} designs)"
+        rows.append([str(place), *_cells(setting, comparison["quality"]).values(), label])
     aim = "" if target is None else f", with the target {target:g}"
     runs = f"{counted(len(settings), 'setting')} × {seeds} seeds{aim}"
-    lines = [f"{runs}. Medians, with 95% intervals from 6 seeds on; - is never."]
-    return "\n".join([*lines, *(f"  {line}" for line in aligned(rows)), *_verdict(comparison)])
+    title = f"{runs}. Medians, with 95% intervals from 6 seeds on; - is never."
+    table = [f"  {line}" for line in aligned(rows)]
+    return "\n".join([title, *table, *(_verdict(comparison) if comparison["tests"] else [])])
 
 
-def _figure(figures: dict[str, float | None], form: Any) -> str:
-    if not form:
-        return f"{figures['median']:,.0f}"
-    middle, low, high = ("-" if value is None else form(value) for value in figures.values())
+def _cells(setting: dict[str, Any], quality_heading: str) -> dict[str, str]:
+    """Write a setting's figures, by their headings."""
+    quality = {quality_heading: _with_interval(setting["quality"], "{:.5g}".format)}
+    if "success" not in setting:
+        return quality | {"evaluations": f"{setting['evaluations']['median']:,.0f}"}
+    return {
+        "success": _with_interval(setting["success"], "{:.0%}".format),
+        "evaluations to it": _with_interval(setting["evaluations_to_target"], "{:,.0f}".format),
+        "call time to it": _with_interval(setting["seconds_to_target"], duration),
+    } | quality
+
+
+def _with_interval(figures: dict[str, float | None], write: Callable[[float], str]) -> str:
+    middle, low, high = ("-" if value is None else write(value) for value in figures.values())
     return middle if low == high == "-" else f"{middle} ({low} to {high})"
 
 
 def _verdict(comparison: dict[str, Any]) -> list[str]:
+    """Say which settings beat which, and why a result may mean little."""
     settings, tests, seeds = comparison["settings"], comparison["tests"], comparison["seeds"]
-    if not tests:
-        return []
-    numbers = {own["setting"]: place for place, own in enumerate(settings, 1)}
-    by = (
-        "evaluations to the target, then " * (comparison["target"] is not None)
-        + comparison["quality"]
-    )
-    lines = [f"Rank tests on {by}, corrected for {counted(len(tests), 'comparison')}:"]
-    for label, place in list(numbers.items())[:-1]:
-        parts = []
-        for significant, words in ((True, "beats"), (False, "does not differ significantly from")):
-            own = [
-                f"{numbers[t['worse']]} (p = {t['p']:.2g})"
-                for t in tests
-                if t["better"] == label and t["significant"] == significant
-            ]
-            parts += [f"{words} {', '.join(own)}"] * bool(own)
-        lines.append(f"  {place} {'; it '.join(parts)}.")
-    lines.append(
-        f"The winner is: {comparison['winner']}" if comparison["winner"] else "There is no winner."
-    )
+    place_of = {setting["setting"]: place for place, setting in enumerate(settings, 1)}
+    measure = comparison["quality"]
+    if comparison["target"] is not None:
+        measure = f"evaluations to the target, then {measure}"
+    lines = [f"Rank tests on {measure}, corrected for {counted(len(tests), 'comparison')}:"]
+    for label, its_tests in itertools.groupby(tests, lambda test: test["better"]):
+        others: dict[str, list[str]] = {"beats": [], "does not differ significantly from": []}
+        for test in its_tests:
+            verb = "beats" if test["significant"] else "does not differ significantly from"
+            others[verb].append(f"{place_of[test['worse']]} (p = {test['p']:.2g})")
+        clauses = [f"{verb} {', '.join(names)}" for verb, names in others.items() if names]
+        lines.append(f"  {place_of[label]} {'; it '.join(clauses)}.")
+    winner = comparison["winner"]
+    lines.append(f"The winner is: {winner}" if winner else "There is no winner.")
     if 2 * len(tests) / math.comb(2 * seeds, seeds) >= LEVEL:
         lines.append("So few seeds can show no difference. Raise sweep.seeds, and start it again.")
-    if any(own["quality"]["median"] is None for own in settings):
+    if any(setting["quality"]["median"] is None for setting in settings):
         lines.append("A best fitness of - means that most runs found no design within the limits.")
-    used = [own["evaluations"]["median"] for own in settings]
-    if comparison["target"] is None and max(used) > 1.1 * min(used):
-        lines.append(
-            "The settings had unequal evaluations. For a fair contest, use stop.evaluations."
-        )
+    evaluations = [setting["evaluations"]["median"] for setting in settings]
+    if comparison["target"] is None and max(evaluations) > 1.1 * min(evaluations):
+        advice = "For a fair contest, use stop.evaluations."
+        lines.append(f"The settings had unequal evaluations. {advice}")
     return lines

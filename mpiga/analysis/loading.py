@@ -9,12 +9,13 @@ from mpiga.store.result import Result
 
 
 def head_of(path: str | os.PathLike[str]) -> Path:
+    """Find the `.h5` of a run, by that file's name or by its run file."""
     head = Path(path)
     if head.suffix.lower() == ".toml":
         head = read_run_file(head).output
         if not head.exists():
             swept = head.with_suffix(".sweep")
-            hint = f" Its sweep's runs are in {swept}: see mpiga sweep." * swept.is_dir()
+            hint = f" Its sweep's runs are in {swept}: see mpiga sweep." if swept.is_dir() else ""
             raise BadInput(f"{path} has not been run yet: there is no {head}.{hint}")
     return head.resolve()
 

@@ -28,15 +28,17 @@ MOST_DESIGNS, MOST_FAILURES = 5, 3  # for each fitness
 
 @loaded_afresh()
 def check_run(file: str, ranks: int) -> None:
+    """Read a run file, try each of its fitnesses on a few designs, and estimate its cost."""
     run_file = read_run_file(file)
     (settings, saved), advice = _open(run_file)
-    folder, seconds = RunPaths(run_file.output).folder.with_suffix(".check"), []
+    folder = RunPaths(run_file.output).folder.with_suffix(".check")
+    seconds = []
     try:
         if "batch" in run_file.table:
             plan(read_batch(run_file.table["batch"]), settings, 0)
         print(f"{file} is valid.", *advice, sep="\n")
         for fitness, search in zip(settings.fitnesses, settings.graph.searches, strict=True):
-            whose = f" of the population {fitness.owner}" * bool(settings.fitnesses[1:])
+            whose = f" of the population {fitness.owner}" if len(settings.fitnesses) > 1 else ""
             print(f"Trying the fitness{whose}: mostly 3 calls, at most {MOST_DESIGNS + 1}.")
             with contextlib.closing(Trial(fitness, settings.policy.cores, folder)) as trial:
                 seconds.append(_examine(trial, search, ranks))
@@ -48,7 +50,7 @@ def check_run(file: str, ranks: int) -> None:
 
 
 def _open(run_file: RunFile) -> tuple[Opening, list[str]]:
-    """The run as it would start, and what the user must know about an earlier one."""
+    """Open the run as it would start, and say what the user must know about an earlier one."""
     try:
         opening = open_run(run_file, Flags())
     except Edited as edit:
@@ -61,61 +63,60 @@ def _open(run_file: RunFile) -> tuple[Opening, list[str]]:
 
 
 def _examine(trial: Trial, search: Search, ranks: int) -> float:
-    """Raise if the fitness cannot guide a search. Give the seconds that a call takes."""
+    """Time a call in seconds, and raise if the fitness cannot guide a search."""
     tried: list[Tried] = []
     for task in _designs(search):
-        tried.append(trial.score(task, "the first design" if not tried else "another design"))
-        scored = [own for own in tried if np.isfinite(own.values).all()]
-        if sum(bool(own.failure) for own in tried) >= MOST_FAILURES:
+        tried.append(trial.score(task, "another design" if tried else "the first design"))
+        scored = [call for call in tried if np.isfinite(call.values).all()]
+        failed = [call for call in tried if call.failure]
+        if len(failed) >= MOST_FAILURES or (len(scored) > 1 and not _sameness(scored, search)):
             break
-        if scored[1:] and not _constant_goals(scored, search):
-            break
-    if all(own.failure for own in tried):
+    if len(failed) == len(tried):
         raise RunFailed(f"every call failed. The first: {tried[0].failure}")
-    if not scored[1:]:
+    may_be_flat = isinstance(trial.fitness, Builtin) or search.sampling.opponents
+    if len(scored) < 2:
         print(*section("Note", ["too few designs have a score to show that their genes matter"]))
-    elif not (isinstance(trial.fitness, Builtin) or search.sampling.opponents):
-        _check_designs_differ(scored, search)
+    elif not may_be_flat and (complaint := _sameness(scored, search)):
+        raise RunFailed(complaint)
     _check_scratch(tried, ranks)
     if scored and not search.sampling.noisy:
         _check_repeats(scored[0], trial.score(scored[0].task, "a scored design again"), search)
-    return float(np.mean([own.seconds for own in scored or tried]))
+    return float(np.mean([call.seconds for call in scored or tried]))
 
 
 def _designs(search: Search) -> list[Task]:
-    """The run's first design, and then random others, in that one's context."""
+    """Make a task of the run's first design, and of a few random others in that one's context."""
     (request,) = alone(search).ask()
     breeder = search.strategy.breeder
     random = breeder.first_generation(4 * MOST_DESIGNS, search.start[:0], 1)["genome"]
     genomes = np.concatenate((request.designs["genome"][:1], search.genome.pack(random)))
     designs = take(request.designs, np.zeros(len(genomes), int)) | {"genome": genomes}
     keys = search.keys(designs)
-    all_of_them = search.task(byte_rows(keys), designs)._replace(fitness=0)
+    task = search.task(byte_rows(keys), designs)._replace(fitness=0)
     rows = [keys.index(key) for key in dict.fromkeys(keys)][:MOST_DESIGNS]
-    return [all_of_them.part(slice(row, row + 1)) for row in rows]
+    return [task.part(slice(row, row + 1)) for row in rows]
 
 
-def _constant_goals(scored: list[Tried], search: Search) -> dict[str, float]:
-    values = np.array([own.values for own in scored]).T
-    goals = zip(search.goal.directions, values, strict=False)
-    return {name: column[0] for name, column in goals if (column == column[0]).all()}
-
-
-def _check_designs_differ(scored: list[Tried], search: Search) -> None:
-    for name, value in _constant_goals(scored, search).items():
-        raise RunFailed(
-            f"{name} is the same, {value:.10g}, for {len(scored)} different designs. See that the "
-            "genes reach the simulation, and that the right number is read."
-        )
+def _sameness(scored: list[Tried], search: Search) -> str | None:
+    """Complain of the first goal that has one value for all of these designs, if any has."""
+    for column, name in enumerate(search.goal.directions):
+        values = {call.values[column] for call in scored}
+        if len(values) == 1:
+            return (
+                f"{name} is the same, {values.pop():.10g}, for {len(scored)} different designs. "
+                "See that the genes reach the simulation, and that the right number is read."
+            )
+    return None
 
 
 def _check_scratch(tried: list[Tried], ranks: int) -> None:
-    shared = set.intersection(*(own.scratch for own in tried)) if tried[1:] else set()
-    for path in filter(is_fixed_name, sorted(shared)):
+    """Object to a file that every call wrote, since calls on several ranks would share it."""
+    shared = set.intersection(*(call.scratch for call in tried))
+    path = min(filter(is_fixed_name, shared), default=None)
+    if path and len(tried) > 1:
         if ranks > 1:
             raise clash(path)
         print(*section("Note", [f"on several ranks, {clash(path)}"]))
-        return
 
 
 def _check_repeats(first: Tried, again: Tried, search: Search) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mpiga.analysis.loading import load
 from mpiga.analysis.report import plots
-from mpiga.analysis.report.page import Draw, all_plots, page
+from mpiga.analysis.report.page import all_plots, page
 from mpiga.batch.submission import jobs_of
 from mpiga.cli.output import writing
 from mpiga.errors import BadInput, cannot_write
@@ -16,7 +16,7 @@ from mpiga.words import shown
 
 
 def write_report(
-    run: str, output: Path | None, draw: str | None, figures: Path | None, form: str
+    run: str, output: Path | None, draw: str | None, figures: Path | None, file_format: str
 ) -> None:
     result = load(run)
     output = output or result.path.with_suffix(".html")
@@ -32,13 +32,13 @@ def write_report(
             except OSError as error:
                 raise cannot_write(figures, error) from None
             for plot in drawn:
-                with writing(figures / f"{plot.name}.{form}", result, binary=True) as file:
-                    file.write(plots.rendered(plot.figure, form))
+                with writing(figures / f"{plot.name}.{file_format}", result, binary=True) as file:
+                    file.write(plots.rendered(plot.figure, file_format))
             print(f"Wrote {len(drawn)} figures in {shown(figures)}.")
 
 
-def _drawing(result: Result, draw: str | None, folder: Path) -> Draw | None:
-    """The user's is named on the command line, so that no file's contents can start any code."""
+def _drawing(result: Result, draw: str | None, folder: Path) -> plots.Draw | None:
+    """Find what draws a design. Only the command line may name code: no file can start any."""
     if draw:
         here = Path(draw.rpartition(":")[0]).exists()
         code = Library(Path.cwd() if here else folder).find(draw, "--draw")

@@ -82,7 +82,7 @@ class ExportTable:
         places = self._failures["id"].searchsorted(ids)
         failed = np.r_[self._failures["id"], -1][places] == ids
         causes = np.full(len(ids), None)
-        causes[failed] = np.char.decode(self._failures["cause"][places[failed]], errors="replace")
+        causes[failed] = np.char.decode(self._failures["cause"][places[failed]], "utf-8", "replace")
         parents = designs["parents"].astype(object)
         parents[designs["parents"] < 0] = None
         notes: Table = {name: designs[name] for name in ("generation", "sample") if name in designs}
@@ -136,9 +136,8 @@ def operation_names(view: View, designs: Table) -> tuple[Array, Array]:
     populations = designs.get("population", np.zeros(size(designs), int))
     pairs = populations * np.int64(2**16) + designs["operation"]  # one number sorts faster than two
     _, examples, places = np.unique(pairs, return_index=True, return_inverse=True)
-    names = (
-        _operation_name(views[populations[row]], designs["operation"][row]) for row in examples
-    )
+    operations = zip(populations[examples], designs["operation"][examples], strict=True)
+    names = [_operation_name(views[population], number) for population, number in operations]
     return objects(names), places
 
 

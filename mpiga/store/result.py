@@ -36,10 +36,8 @@ class Result(View):
     """What a run, or one of its populations, has found."""
 
     def __repr__(self) -> str:
-        return (
-            f"<Result {self.path.name}: {self.status}, {self.generations} generations, "
-            f"{self.evaluations} evaluations>"
-        )
+        progress = f"{self.generations} generations, {self.evaluations} evaluations"
+        return f"<Result {self.path.name}: {self.status}, {progress}>"
 
     @cached_property
     def status(self) -> str:
@@ -105,10 +103,8 @@ class Result(View):
         """Generation `number` of the run, from 0, or if negative from this history's end."""
         numbers = self.generation_numbers
         if not (-len(numbers) <= number < 0 or number in numbers):
-            span = (
-                f"they go from {numbers[0]} to {numbers[-1]}" if len(numbers) else "none is saved"
-            )
-            raise IndexError(f"there is no generation {number}: {span}")
+            why = f"they go from {numbers[0]} to {numbers[-1]}" if len(numbers) else "none is saved"
+            raise IndexError(f"there is no generation {number}: {why}")
         members = self.members(numbers[number] if number < 0 else number)
         rows = self.rows(members["id"])
         genomes = self.genome.designs(rows) if self.genome.named else self.genome.decode(rows)

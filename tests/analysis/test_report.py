@@ -9,6 +9,7 @@ import pytest
 from support import ROOT, designs, kill, sphere
 
 import mpiga
+from mpiga.analysis import export
 from mpiga.analysis.report import measures
 from mpiga.cli.main import main
 from mpiga.settings.file import read_run_file
@@ -37,7 +38,7 @@ def opened(browser, path, width=1200):
     widths = dict(
         page.evaluate("[...document.images].map(image => [image.id, image.naturalWidth])")
     )
-    assert all(widths.values()) and not [each for each in trouble if not each.startswith("data:")]
+    assert all(widths.values()) and not [text for text in trouble if not text.startswith("data:")]
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     return page, set(widths)
 
@@ -135,11 +136,11 @@ def test_any_genome_and_an_unfinished_graph_can_be_reported(project, example, mo
 def test_operations_and_the_timeline_add_up(run):
     ways = [{"mutation": "one-gene"}, {"mutation": lambda genomes, rng: genomes / 2}]
     result = run(sphere, algorithm={"kind": "generational", "operations": ways})
-    table, found = designs(result), measures.operations(result)
-    fitness, own = table["results/fitness"], table["operation"] == 0
-    better = fitness[own] < fitness[table["parents"][own, 0]]
-    assert found == [
-        ("one-gene", own.sum(), better.mean()),
+    table = designs(result)
+    fitness, mutated = table["results/fitness"], table["operation"] == 0
+    better = fitness[mutated] < fitness[table["parents"][mutated, 0]]
+    assert measures.operations(result) == [
+        ("one-gene", mutated.sum(), better.mean()),
         ("<<lambda>>", (table["operation"] == 1).sum(), 1),
     ]
     calls = measures.Calls(result)
@@ -178,6 +179,25 @@ def test_start_reads_back_exactly_what_export_writes(run, genome, tmp_path):
         score, genome, {"generations": 1}, {"population": 8, "start": tmp_path / "last.csv"}, seed=2
     )
     assert (again.rows(again.generation(0).ids) == first.rows(first.generation(-1).ids)).all()
+
+
+def test_export_keeps_each_value_in_its_cell_and_starts_no_formula(run, capsys, monkeypatch):
+    cells = ["1", "true", "1.0", "[1, 2]", "null", "", 'a,"b"', "],[\n", "a\r=1", "'=1", "'-1", "é"]
+    values = [1, True, 1.0, [1, 2], "null", "", 'a,"b"', "],[\n", "a\r=1", "=1", "-1", "é"]
+    genes = {
+        "@text": {"kind": "choice", "values": values},
+        "size": {"kind": "real", "low": 1e-30, "high": 1e30, "scale": "log"},
+        "count": {"kind": "integer", "low": -9, "high": 9},
+    }
+    result = run(lambda x: x["count"] if x["count"] > 0 else None, {"genes": genes})
+    monkeypatch.setattr(export, "ROWS_AT_ONCE", 7)
+    main(["export", str(result.path)])
+    rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out, newline="")))
+    genomes = result.rows(result.ids())
+    assert [row["'@text"] for row in rows] == [cells[int(place)] for place in genomes[:, 0]]
+    assert {row["'@text"] for row in rows} == set(cells)
+    assert [[float(row["size"]), int(row["count"])] for row in rows] == genomes[:, 1:].tolist()
+    assert [row["fitness"] == "" for row in rows] == (genomes[:, 2] <= 0).tolist()
 
 
 def test_the_best_few_and_the_frame_agree_with_the_csv(run, capsys):

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -11,17 +11,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mpiga.analysis import summary
+from mpiga.analysis.choosing import evenly
 from mpiga.analysis.report import measures, plots
 from mpiga.operators.pareto import worst_unpenalised
 from mpiga.store.result import Result
-from mpiga.table import Array
+from mpiga.table import Table, size
 from mpiga.words import counted
 
-Draw = Callable[[Any, Any], object]
-MONTAGE = 25
+MOST_IN_MONTAGE = 25
 
 
 class Plot(NamedTuple):
+    """A figure, and its place on the page."""
+
     section: str
     name: str  # of its file
     caption: str
@@ -29,49 +31,49 @@ class Plot(NamedTuple):
     wide: bool = True
 
 
-def all_plots(result: Result, draw: Draw | None) -> Iterator[Plot]:
-    history, calls = result.history_table, measures.Calls(result)
+def all_plots(result: Result, draw: plots.Draw | None) -> Iterator[Plot]:
+    """Make every plot for which the run has something to show."""
+    history = result.history_table
+    calls = measures.Calls(result)
     samples = measures.samples(result)
     if draw and result.best:
         figure = plots.montage({"": result.best.genome}, draw, 3.3)
         yield Plot("Result", "best-design", "The best design", figure, wide=False)
     if result.front:
-        yield from _front(result, np.array([design.fitness for design in result.front]))
+        yield from _front(result)
     if samples:
         seconds = calls.closed_at(history["generation"])
-        unit, name = plots.time_unit(seconds[-1])
-        for file, label, along in (
+        unit, time_label = plots.time_unit(seconds[-1])
+        for by, label, along in (
             ("generation", "generation", history["generation"]),
             ("evaluation", "evaluations", history["evaluations"]),
-            ("time", f"wall time in {name}", seconds / unit),
+            ("time", time_label, seconds / unit),
         ):
             figure = plots.progress(result, along, label)
-            yield Plot(
-                "Progress", f"fitness-by-{file}", f"Best and mean by {file}", figure, wide=False
-            )
+            yield Plot("Progress", f"fitness-by-{by}", f"Best and mean by {by}", figure, wide=False)
+        figure = plots.spread_of_designs(result.genome, samples)
         caption = "The distance between designs: 0 when all are the same"
-        yield Plot(
-            "Convergence", "diversity", caption, plots.spread_of_designs(result.genome, samples)
-        )
+        yield Plot("Convergence", "diversity", caption, figure)
         caption = "Each gene's spread. Any bands hold the middle half and nine tenths."
         yield Plot("Convergence", "genes", caption, plots.spread_of_genes(result.genome, samples))
     if draw and samples:
-        yield from _montages(result, draw, max(samples))
+        if not result.goal.several:
+            figure = plots.montage(dict(_best_by_generation(result)), draw)
+            yield Plot("Designs", "best-by-generation", "How the best design changed", figure)
+        figure = plots.montage(dict(_random_members(result, max(samples))), draw)
+        yield Plot("Designs", "montage", "Random members of the last generation", figure)
     if result.populations and history:
-        yield Plot(
-            "Populations",
-            "populations",
-            "Each one's best, by its own fitness",
-            plots.populations(result),
-        )
+        figure = plots.populations(result)
+        yield Plot("Populations", "populations", "Each one's best, by its own fitness", figure)
     if calls.table and (span := float(calls.table["end"].max())):
         figure, (axes,) = plots.panels(1, 1, 1.6 + min(2.4, calls.table["rank"].max() / 10))
         plots.timeline(calls, axes, span)
         yield Plot("Ranks", "timeline", "White is idle. The time between jobs is left out.", figure)
 
 
-def _front(result: Result, points: Array) -> Iterator[Plot]:
+def _front(result: Result) -> Iterator[Plot]:
     """Plot the front without its penalties, beside which nothing else could be seen."""
+    points = np.array([design.fitness for design in result.leaders_within_limits])
     objectives = points * result.goal.signs
     shown = ((objectives <= worst_unpenalised(objectives)) & (abs(points) < plots.HUGE)).all(axis=1)
     caption = "The last population's front"
@@ -79,75 +81,61 @@ def _front(result: Result, points: Array) -> Iterator[Plot]:
         caption += f", without {counted(int((~shown).sum()), 'design')} with a penalty"
     if shown.any():
         figure = plots.front(result, points[shown])
-        yield Plot("Result", "front", caption, figure, len(result.goal.signs) > 2)
+        yield Plot("Result", "front", caption, figure, wide=len(result.goal.signs) > 2)
 
 
-def _montages(result: Result, draw: Draw, latest: int) -> Iterator[Plot]:
-    def design(number: Any) -> Any:
-        return result.genome.designs(result.rows(np.array([number])))[0]
+def _best_by_generation(result: Result) -> Iterator[tuple[str, Any]]:
+    """Pick the best design of some of the generations in which it changed."""
+    history = result.history_table
+    changed = np.r_[True, np.diff(history["best"]) != 0] & np.isfinite(history["violation"])
+    for number in history["generation"][changed][evenly(changed.sum(), 10)].tolist():
+        members = result.members(number)
+        slot = np.lexsort((members["fitness"] * result.goal.signs, members["violation"]))[0]
+        yield _titled(result, members, slot, f"generation {number}")
 
-    def shown(fitness: Any) -> str:
-        return ", ".join(f"{value:.4g}" for value in np.ravel(fitness))
 
-    if not result.goal.several:
-        bests, history = {}, result.history_table
-        changed = np.r_[True, np.diff(history["best"]) != 0] & np.isfinite(history["violation"])
-        for number in history["generation"][changed][measures.evenly(changed.sum(), 10)].tolist():
-            members = result.members(number)
-            row = np.lexsort((members["fitness"] * result.goal.signs, members["violation"]))[0]
-            bests[f"generation {number}: {shown(members['fitness'][row])}"] = design(
-                members["id"][row]
-            )
-        yield Plot(
-            "Designs",
-            "best-by-generation",
-            "How the best design changed",
-            plots.montage(bests, draw, 2 * min(5, len(bests))),
-        )
-    last = result.members(latest)
-    rows = np.sort(np.random.default_rng(0).permutation(len(last["id"]))[:MONTAGE]).tolist()
-    designs = {
-        f"slot {row}: {shown(last['fitness'][row])}": design(last["id"][row]) for row in rows
-    }
-    yield Plot(
-        "Designs",
-        "montage",
-        "Random members of the last generation",
-        plots.montage(designs, draw, 2 * min(5, len(rows))),
+def _random_members(result: Result, generation: int) -> Iterator[tuple[str, Any]]:
+    members = result.members(generation)
+    for slot in sorted(np.random.default_rng(0).permutation(size(members))[:MOST_IN_MONTAGE]):
+        yield _titled(result, members, slot, f"slot {slot}")
+
+
+def _titled(result: Result, members: Table, slot: int, name: str) -> tuple[str, Any]:
+    """Give a title with a member's fitness, and its design."""
+    fitness = ", ".join(f"{value:.4g}" for value in np.ravel(members["fitness"][slot]))
+    return f"{name}: {fitness}", result.genome.designs(result.rows(members["id"][[slot]]))[0]
+
+
+def page(result: Result, drawn: list[Plot], submission: summary.SubmissionSummary) -> str:
+    """Fill in `page.html`."""
+    text = (files(__package__) / "page.html").read_text("utf-8")
+    template = jinja2.Template(
+        text, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-
-
-def page(result: Result, drawn: list[Plot], jobs: summary.Jobs) -> str:
-    def address(plot: Plot) -> str:
-        return (
-            "data:image/svg+xml;base64,"
-            + base64.b64encode(plots.rendered(plot.figure, "svg")).decode()
-        )
-
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
-    template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-    sections = {
-        plot.section: [own for own in drawn if own.section == plot.section] for plot in drawn
-    }
-    state = result.saved.state
+    sections: dict[str, list[Plot]] = {}
+    for plot in drawn:
+        sections.setdefault(plot.section, []).append(plot)
     return template.render(
         result=result,
-        status=summary.status_of(result, jobs),
-        summary=summary.as_text(result, jobs, failures=False).partition("\n")[2],
+        status=summary.status_of(result, submission),
+        summary=summary.as_text(result, submission, failures=False).partition("\n")[2],
         stalled=_stalled(result),
         sections=sections,
-        address=address,
+        address=_data_address,
         operations=measures.operations(result),
-        causes=state.causes,
-        usage=state.usage,
-        settings=list(_flat(result.settings | {"versions": result.saved.versions}, "")),
+        causes=result.saved.state.causes,
+        usage=result.saved.state.usage,
+        settings=list(_setting_rows(result.settings | {"versions": result.saved.versions}, "")),
     )
+
+
+def _data_address(plot: Plot) -> str:
+    image = plots.rendered(plot.figure, "svg")
+    return f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"
 
 
 def _stalled(result: Result) -> int | None:
-    """Generations since the best, or the hypervolume, last improved."""
+    """Count the generations since the best, or the hypervolume, last improved."""
     history = result.history_table
     if not (history and (history["violation"] == 0).any()):
         return None
@@ -155,10 +143,12 @@ def _stalled(result: Result) -> int | None:
     return len(costs) - 1 - int(np.where(history["violation"] == 0, costs, np.inf).argmin())
 
 
-def _flat(value: Any, key: str) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict) and key.count(".") < 1 + key.startswith(("populations", "genome")):
+def _setting_rows(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    """List the settings that have a value by dotted key. Deeper tables are written as JSON."""
+    most_dots = 2 if key.startswith(("populations", "genome")) else 1
+    if isinstance(value, dict) and key.count(".") < most_dots:
         for name, item in value.items():
-            yield from _flat(item, f"{key}.{name}".lstrip("."))
+            yield from _setting_rows(item, f"{key}.{name}".lstrip("."))
     elif value not in (None, {}, [], ""):
         text = json.dumps(value, ensure_ascii=False)
         yield key, text if len(text) < 2000 else f"{text[:2000]} ..."

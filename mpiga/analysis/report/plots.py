@@ -14,14 +14,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from mpiga.analysis.report.measures import Calls, evenly
+from mpiga.analysis.choosing import evenly
+from mpiga.analysis.landscape import Scatter
+from mpiga.analysis.report.measures import Calls
+from mpiga.genomes.genes import Genes
 from mpiga.genomes.genome import Genome
 from mpiga.operators.distance import diversity
 from mpiga.store.result import Result
 from mpiga.table import Array
 
+Draw = Callable[[Any, Any], object]  # draws a design on axes
 BLUE, ORANGE, GREY = "#0072b2", "#e69f00", "#b8b8b8"
-CALLS = {
+CALL_COLOURS = {
     "call": BLUE,
     "guess that was used": "#009e73",
     "guess that was not": ORANGE,
@@ -45,63 +49,71 @@ _STYLE: Any = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Warnings of missing glyphs and of huge values would help nobody."""
+    """Set the plots' style, and hide warnings of missing glyphs and huge values."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
         yield
 
 
-def rendered(figure: Figure, form: str) -> bytes:
-    figure.savefig(data := io.BytesIO(), format=form)
+def rendered(figure: Figure, file_format: str) -> bytes:
+    data = io.BytesIO()
+    figure.savefig(data, format=file_format)
     figure.set_layout_engine("none")  # it is laid out, and need not be for another format
     return data.getvalue()
 
 
 def panels(
-    count: int, columns: int, height: float = 2.8, width: float = 10
+    count: int, most_columns: int, height: float = 2.8, width: float = 10
 ) -> tuple[Figure, list[Any]]:
-    rows = math.ceil(count / (columns := min(count, columns)))
+    """Make a figure with a grid of axes. `height` is that of one row, in inches."""
+    columns = min(count, most_columns)
+    rows = math.ceil(count / columns)
     figure = Figure((width, height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
 def _short(name: str, width: int = 24) -> str:
-    """Long names most often differ at an end."""
+    """Cut the middle out of a long name, since names most often differ at an end."""
     return name if len(name) <= width else f"{name[: width // 2]}…{name[1 - width // 2 :]}"
 
 
-def _along_generations(axes: Any) -> None:
-    axes.set_xlabel("generation")
+def _along_generations(axes: Any, ylabel: str = "") -> None:
+    axes.set(xlabel="generation", ylabel=ylabel)
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
 
 
 def _line(axes: Any, along: Array, values: Array, **style: Any) -> None:
-    """A gap is left where there is no value."""
+    """Draw a line, with a gap where there is no value."""
     some = evenly(len(along), MOST_POINTS)
     values = np.where(abs(values) < HUGE, values, np.nan)
     axes.plot(along[some], values[some], marker="." if len(along) < 25 else "", **style)
 
 
-def _scale(axes: Any, values: Array) -> None:
-    """Logarithmic for values that span powers of ten."""
+def _log_scale(axes: Any) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")
+
+
+def _choose_scale(axes: Any, values: Array) -> None:
     values = values[abs(values) < HUGE]
     if len(values) and 0 < 300 * values.min() < values.max():
-        axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:g}")
+        _log_scale(axes)
 
 
 def progress(result: Result, along: Array, label: str) -> Figure:
+    """Plot each goal's best and mean along generations, evaluations or time."""
     history, names = result.history_table, result.goal.names
-    more = ["hypervolume"] * result.goal.several
-    more += ["violation"] * bool(0 < history["violation"][-1] < np.inf)  # none is within the limits
-    figure, all_axes = panels(len(names + more), 1, 1.8 if more else 2.8, 3.6)
+    measures = ["hypervolume"] if result.goal.several else []
+    if 0 < history["violation"][-1] < np.inf:  # no design is within the limits
+        measures.append("violation")
+    figure, all_axes = panels(len(names + measures), 1, 1.8 if measures else 2.8, 3.6)
     best, mean = (history[name].reshape(len(along), -1) for name in ("best", "mean"))
     best = np.where(history["violation"][:, None] == 0, best, np.nan)
     for column, (name, axes) in enumerate(zip(names, all_axes, strict=False)):
         _line(axes, along, best[:, column], color=BLUE, label="best")
         _line(axes, along, mean[:, column], color=ORANGE, label="mean")
-        _scale(axes, np.r_[best[:, column], mean[:, column]])
+        _choose_scale(axes, np.r_[best[:, column], mean[:, column]])
         axes.set_ylabel(_short(name))
-    for name, axes in zip(more, all_axes[len(names) :], strict=True):
+    for name, axes in zip(measures, all_axes[len(names) :], strict=True):
         _line(axes, along, history[name], color=BLUE)
         axes.set_ylabel(name)
     all_axes[0].legend()
@@ -112,21 +124,21 @@ def progress(result: Result, along: Array, label: str) -> Figure:
 
 
 def populations(result: Result) -> Figure:
-    """A panel for each fitness, since their scores cannot be compared."""
-    figure, all_axes = panels(len(shown := result.fitnesses[:MOST_PANELS]), 3)
-    for first, axes in zip(shown, all_axes, strict=True):
-        views = [
-            own for own in result.populations.values() if own.settings["cache"] == first.population
-        ]
+    """Plot each population's best, in a panel for each fitness, as those cannot be compared."""
+    fitnesses = result.fitnesses[:MOST_PANELS]
+    figure, all_axes = panels(len(fitnesses), 3)
+    for first, axes in zip(fitnesses, all_axes, strict=True):
+        all_views = result.populations.values()
+        views = [view for view in all_views if view.settings["cache"] == first.population]
         lines = []
-        for own in views:
-            if history := own.history_table:
-                best = history["hypervolume" if own.goal.several else "best"]
+        for view in views:
+            if history := view.history_table:
+                best = history["hypervolume" if view.goal.several else "best"]
                 lines.append(np.where(history["violation"] == 0, best, np.nan))
-                _line(axes, history["generation"], lines[-1], label=f" {own.population}")
-        _scale(axes, np.concatenate([[], *lines]))
-        _along_generations(axes)
-        axes.set_ylabel("hypervolume" if first.goal.several else f"best {first.goal.names[0]}")
+                _line(axes, history["generation"], lines[-1], label=f" {view.population}")
+        _choose_scale(axes, np.concatenate([[], *lines]))
+        measure = "hypervolume" if first.goal.several else f"best {first.goal.names[0]}"
+        _along_generations(axes, ylabel=measure)
         if len(views) == 1:
             axes.set_title(first.population)
         elif len(views) <= 10:
@@ -136,103 +148,93 @@ def populations(result: Result) -> Figure:
 
 def spread_of_designs(genome: Genome, samples: dict[int, Array]) -> Figure:
     figure, (axes,) = panels(1, 1, 2.2)
-    _line(
-        axes,
-        np.array([*samples]),
-        np.array([diversity(genome, own) for own in samples.values()]),
-        color=BLUE,
-    )
-    _along_generations(axes)
-    axes.set(ylabel="mean distance", ylim=(0, None))
+    distances = [diversity(genome, rows) for rows in samples.values()]
+    _line(axes, np.array(list(samples)), np.array(distances), color=BLUE)
+    _along_generations(axes, ylabel="mean distance")
+    axes.set_ylim(0, None)
     return figure
 
 
 def spread_of_genes(genome: Genome, samples: dict[int, Array]) -> Figure:
-    """A panel for each of a few plain genes, or else one map of them all."""
-    numbers = np.array([*samples])
-    if (
-        genome.length != len(genome.labels)
-        or genome.length > MOST_PANELS
-        or "permutation" in genome.kinds
-    ):
+    """Plot a panel for each of a few plain genes, or else one map of them all."""
+    plain = genome.length == len(genome.labels) and "permutation" not in genome.kinds
+    if not plain or genome.length > MOST_PANELS:
         return _map_of_genes(genome, samples)
     figure, all_axes = panels(genome.length, 4, 1.9)
-    parts = [genes for genes in genome.parts.values() for _ in range(genes.width)]
-    along = numbers if len(numbers) > 1 else numbers + np.array([-0.5, 0.5])
-    for column, (label, genes, axes) in enumerate(zip(genome.labels, parts, all_axes, strict=True)):
-        values = [own[:, column] for own in samples.values()] * (len(along) // len(numbers))
+    along: list[float] = list(samples)
+    matrices = list(samples.values())
+    if len(samples) == 1:  # a band needs two ends
+        along = [along[0] - 0.5, along[0] + 0.5]
+        matrices *= 2
+    parts = [(genes, item) for genes in genome.parts.values() for item in range(genes.width)]
+    for column, ((genes, item), axes) in enumerate(zip(parts, all_axes, strict=True)):
+        values = [rows[:, column] for rows in matrices]
         if genome.ordered[column]:
-            low, lower, median, upper, high = np.transpose(
-                [np.quantile(own, [0.05, 0.25, 0.5, 0.75, 0.95]) for own in values]
-            )
-            for band in ((low, high), (lower, upper)):
-                axes.fill_between(along, *band, color=BLUE, alpha=0.25, linewidth=0)
-            axes.plot(along, median, color=BLUE)
-            if genes.log:
-                axes.set_yscale("log")
-                axes.yaxis.set_major_formatter("{x:g}")
+            _bands(axes, along, values, genes.log)
             axes.update_datalim([(along[0], genome.low[column]), (along[0], genome.high[column])])
             axes.autoscale_view()
         else:
-            names = [f" {value!s:.20}" for value in genes.values or (0, 1)]
-            shares = [
-                np.bincount(own.astype(int), minlength=len(names)) / len(own) for own in values
-            ]
-            axes.stackplot(along, np.transpose(shares), labels=names)
-            axes.set_ylim(0, 1)
-            if len(names) <= 10 and (not column or parts[column - 1] is not genes):
-                axes.legend(fontsize=7, frameon=True, loc="lower right", labelspacing=0.1)
-        axes.set_title(_short(label, 30), fontsize=9)
+            _shares(axes, along, values, genes, legend=item == 0)
+        axes.set_title(_short(genome.labels[column], 30), fontsize=9)
         _along_generations(axes)
     return figure
 
 
+def _bands(axes: Any, along: list[float], values: list[Array], log: bool) -> None:
+    quantiles = [np.quantile(sample, [0.05, 0.25, 0.5, 0.75, 0.95]) for sample in values]
+    low, lower, median, upper, high = np.transpose(quantiles)
+    for band in ((low, high), (lower, upper)):
+        axes.fill_between(along, *band, color=BLUE, alpha=0.25, linewidth=0)
+    axes.plot(along, median, color=BLUE)
+    if log:
+        _log_scale(axes)
+
+
+def _shares(axes: Any, along: list[float], values: list[Array], genes: Genes, legend: bool) -> None:
+    names = [f" {value!s:.20}" for value in genes.values or (0, 1)]
+    counts = np.transpose([np.bincount(sample.astype(int), None, len(names)) for sample in values])
+    axes.stackplot(along, counts / counts.sum(axis=0), labels=names)
+    axes.set_ylim(0, 1)
+    if legend and len(names) <= 10:
+        axes.legend(fontsize=7, frameon=True, loc="lower right", labelspacing=0.1)
+
+
 def _map_of_genes(genome: Genome, samples: dict[int, Array]) -> Figure:
     figure, (axes,) = panels(1, 1, 3.2)
-    columns, spreads = evenly(genome.length, 400), []
+    spreads = []
     for rows in samples.values():
         steps = abs(genome.to_axis(rows) - genome.to_axis(np.roll(rows, 1, axis=0)))
-        spreads.append(
-            np.where(genome.ordered, steps / np.maximum(genome.span, 1e-300), steps > 0).mean(
-                axis=0
-            )[columns]
-        )
+        distances = np.where(genome.ordered, steps / np.maximum(genome.span, 1e-300), steps > 0)
+        spreads.append(distances.mean(axis=0)[evenly(genome.length, 400)])
+    picture = np.transpose(spreads)
     extent = min(samples) - 0.5, max(samples) + 0.5, genome.length - 0.5, -0.5
-    image = axes.imshow(
-        np.transpose(spreads), aspect="auto", extent=extent, vmin=0, interpolation="none"
-    )
+    image = axes.imshow(picture, aspect="auto", extent=extent, vmin=0, interpolation="none")
     figure.colorbar(image, label="mean distance")
-    _along_generations(axes)
-    axes.set_ylabel("gene")
+    _along_generations(axes, ylabel="gene")
     return figure
 
 
 def front(result: Result, points: Array) -> Figure:
-    """For over two goals, a line for each design."""
+    """Plot each design of a front as a point or, with over two goals, as a line."""
     names = result.goal.names
     figure, (axes,) = panels(1, 1, 4, 6 if len(names) == 2 else 10)
     if len(names) == 2:
         axes.scatter(*points.T, s=12, color=BLUE, rasterized=len(points) > MOST_POINTS)
-        ways = result.goal.directions.values()
-        axes.set(
-            **{
-                f"{axis}label": f"{_short(name, 50)} ({way})"
-                for axis, name, way in zip("xy", names, ways, strict=True)
-            }
-        )
+        labels = [f"{_short(name, 50)} ({way})" for name, way in result.goal.directions.items()]
+        axes.set(xlabel=labels[0], ylabel=labels[1])
         return figure
     low, high = points.min(axis=0), points.max(axis=0)
     shares = (points[evenly(len(points), 300)] - low) / np.where(high > low, high - low, 1)
     axes.plot(shares.T, color=BLUE, alpha=0.3, linewidth=1)
-    axes.set_xticks(
-        range(len(names)), map("{}\n{:.3g} to {:.3g}".format, map(_short, names), low, high)
-    )
+    ranges = map("{}\n{:.3g} to {:.3g}".format, map(_short, names), low, high)
+    axes.set_xticks(range(len(names)), ranges)
     axes.set_ylabel("share of the front's range")
     return figure
 
 
-def montage(designs: dict[str, Any], draw: Callable[[Any, Any], object], width: float) -> Figure:
-    figure, all_axes = panels(len(designs), 5, 1.1 * width / min(5, len(designs)), width)
+def montage(designs: dict[str, Any], draw: Draw, inches: float = 2) -> Figure:
+    """Draw each design under its title, in a panel so many inches wide."""
+    figure, all_axes = panels(len(designs), 5, 1.1 * inches, inches * min(5, len(designs)))
     for (title, design), axes in zip(designs.items(), all_axes, strict=True):
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color=GREY)
@@ -242,34 +244,36 @@ def montage(designs: dict[str, Any], draw: Callable[[Any, Any], object], width: 
 
 
 def time_unit(seconds: float) -> tuple[float, str]:
-    return (
-        (3600, "hours") if seconds > 7200 else (60, "minutes") if seconds > 300 else (1, "seconds")
-    )
+    """Choose the unit for an axis this long, in seconds, and give the axis's label."""
+    if seconds > 7200:
+        return 3600, "wall time in hours"
+    return (60, "wall time in minutes") if seconds > 300 else (1, "wall time in seconds")
 
 
 def timeline(calls: Calls, axes: Any, span: float) -> None:
+    """Draw what each rank did in the run's first `span` seconds."""
     shares, ranks = calls.timeline(span)
-    colours = 1 - np.array([to_rgb(colour) for colour in CALLS.values()])
-    unit, name = time_unit(span)
-    picture = (1 - np.tensordot(shares, colours, (0, 0))).clip(0, 1)
-    axes.imshow(
-        picture, aspect="auto", extent=(0, span / unit, ranks - 0.5, -0.5), interpolation="none"
-    )
-    axes.set(xlabel=f"wall time in {name}", ylabel="rank")
+    inks = 1 - np.array([to_rgb(colour) for colour in CALL_COLOURS.values()])
+    picture = (1 - np.tensordot(shares, inks, (0, 0))).clip(0, 1)
+    unit, label = time_unit(span)
+    extent = 0, span / unit, ranks - 0.5, -0.5
+    axes.imshow(picture, aspect="auto", extent=extent, interpolation="none")
+    axes.set(xlabel=label, ylabel="rank")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    seen = [
-        Patch(color=CALLS[kind], label=kind)
-        for kind, own in zip(CALLS, shares, strict=True)
-        if own.max() > 1e-9
-    ]
+    patches = [Patch(color=colour, label=kind) for kind, colour in CALL_COLOURS.items()]
+    seen = [patches[kind] for kind in np.flatnonzero(shares.max(axis=(1, 2)) > 1e-9)]
     axes.legend(handles=seen, ncols=4, loc="lower right", bbox_to_anchor=(1, 1))
 
 
-def scatter(axes: Any, distance: Array, fitness: Array, name: str, title: str) -> None:
-    some = evenly(len(distance), 10 * MOST_POINTS)
-    fitness = np.where(abs(fitness) < HUGE, fitness, np.nan)
-    alpha = max(0.1, min(1, 300 / len(some)))
-    axes.scatter(
-        distance[some], fitness[some], s=8, color=BLUE, alpha=alpha, linewidths=0, rasterized=True
-    )
-    axes.set(xlabel="distance", ylabel=name, title=title, xlim=(-0.02, None))
+def landscape(scatters: list[Scatter]) -> Figure:
+    """Plot each goal's fitness against the distance from the best design."""
+    figure, all_axes = panels(len(scatters), 3, 4, 5 * min(3, len(scatters)))
+    for scatter, axes in zip(scatters, all_axes, strict=True):
+        fitness = np.where(abs(scatter.fitness) < HUGE, scatter.fitness, np.nan)
+        points = np.array([scatter.distance, fitness])[:, evenly(len(fitness), 10 * MOST_POINTS)]
+        alpha = max(0.1, min(1, 300 / len(fitness)))
+        axes.scatter(*points, s=8, color=BLUE, alpha=alpha, linewidths=0, rasterized=True)
+        correlation = "none" if scatter.correlation is None else f"{scatter.correlation:.2f}"
+        title = f"FDC {correlation}, against {scatter.against}"
+        axes.set(xlabel="distance", ylabel=scatter.goal, title=title, xlim=(-0.02, None))
+    return figure
