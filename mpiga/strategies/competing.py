@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, partial
 from itertools import product
 from typing import Annotated
 
@@ -16,21 +16,22 @@ from mpiga.operators.ranking import ranks
 from mpiga.operators.selection import winners
 from mpiga.operators.survival import best_mask, keep_slots
 from mpiga.options import Count, Options
-from mpiga.strategies.strategy import Asking, Offspring, Strategy
+from mpiga.strategies.breeding import BreedingStrategy, Offspring
+from mpiga.strategies.strategy import Hints, Rounds
 from mpiga.table import Array, Table, take
 
 
 @dataclass(frozen=True, kw_only=True)
-class BestSurvive(Strategy):
-    """The best of parents and children. A second copy of a design ranks below all others."""
+class BestSurvive(BreedingStrategy):
+    """The best of parents and children survive. A second copy of a design ranks below others."""
 
     children: Count
 
     @classmethod
-    def defaults(cls, general: Options) -> Options:
-        return {"children": general["population"], "selection": {"kind": "tournament", "size": 2}}
+    def defaults(cls, hints: Hints) -> Options:
+        return {"children": hints.population, "selection": {"kind": "tournament", "size": 2}}
 
-    def step(self, population: Table, generation: int) -> Asking:
+    def step(self, population: Table, generation: int) -> Rounds[Table]:
         standing = self.breeder.standing(population)
         both = (yield from self.offspring(population, standing, self.children, generation)).both
         rank = self.breeder.standing(both)["rank"]
@@ -39,29 +40,25 @@ class BestSurvive(Strategy):
         return take(both, keep_slots(chosen, self.population))
 
 
-@dataclass(frozen=True)
-class ChildAgainstParent(Strategy):
+class ChildAgainstParent(BreedingStrategy):
     """Each slot breeds one child with a mate, and the child takes the slot unless it is worse."""
 
     @classmethod
-    def defaults(cls, general: Options) -> Options:
+    def defaults(cls, hints: Hints) -> Options:
         return {"selection": {"kind": "tournament", "size": 2}}
 
-    def step(self, population: Table, generation: int) -> Asking:
+    def step(self, population: Table, generation: int) -> Rounds[Table]:
+        return self.survivors((yield from self.child_of_each(population, generation)))
+
+    def child_of_each(self, population: Table, generation: int) -> Rounds[Offspring]:
         standing = self.breeder.standing(population)
-
-        def mates(slots: Array, rng: Generator) -> Array:
-            return self.mates(standing, slots, rng)
-
-        offspring = yield from self.offspring(
-            population, standing, self.population, generation, mates
-        )
-        return self.survivors(offspring, generation)
+        mates = partial(self.mates, standing)
+        return self.offspring(population, standing, self.population, generation, mates)
 
     def mates(self, standing: Table, slots: Array, rng: Generator) -> Array:
         return self.breeder.select(standing, len(slots), rng)
 
-    def survivors(self, offspring: Offspring, generation: int) -> Table:
+    def survivors(self, offspring: Offspring) -> Table:
         both = offspring.both
         parents, children = ranks(both).reshape(2, -1)
         return take(both, np.arange(self.population) + self.population * (children <= parents))
@@ -75,8 +72,7 @@ class Cellular(ChildAgainstParent):
     radius: Annotated[int, Meta(ge=1, le=10)] = 1  # in steps along the axes
 
     def __post_init__(self) -> None:
-        if math.prod(self.grid) != self.population:
-            cells = math.prod(self.grid)
+        if (cells := math.prod(self.grid)) != self.population:
             raise BadInput(
                 f"algorithm.grid has {cells:,} cells, but the population is {self.population:,}."
             )
@@ -84,22 +80,31 @@ class Cellular(ChildAgainstParent):
             raise BadInput("algorithm.selection must be a tournament on a cellular grid.")
 
     @classmethod
-    def defaults(cls, general: Options) -> Options:
-        cells, grid = general["population"], general.get("grid")
+    def defaults(cls, hints: Hints) -> Options:
+        cells, grid = hints.population, hints.table.get("grid")
         if isinstance(grid, list) and all(isinstance(side, int) for side in grid):
-            return super().defaults(general) | {"population": math.prod(grid)}
+            return super().defaults(hints) | {"population": math.prod(grid)}
         rows = max(side for side in range(1, math.isqrt(cells) + 1) if not cells % side)
-        return super().defaults(general) | {"grid": [rows, cells // rows]}
-
-    @cached_property
-    def _steps(self) -> Array:
-        reach = [range(-self.radius, self.radius + 1) if side > 1 else (0,) for side in self.grid]
-        steps = [step for step in product(*reach) if 0 < sum(map(abs, step)) <= self.radius]
-        return np.array(steps or [(0,) * len(self.grid)]).T
+        return super().defaults(hints) | {"grid": [rows, cells // rows]}
 
     def mates(self, standing: Table, slots: Array, rng: Generator) -> Array:
-        settings = self.breeder.selection.options
-        ways = rng.integers(self._steps.shape[1], size=(settings["size"], len(slots)))
-        cells = np.array(np.unravel_index(slots, self.grid))[:, None] + self._steps[:, ways]
-        entrants = np.ravel_multi_index(tuple(cells), self.grid, mode="wrap")
-        return winners(standing["rank"], entrants, rng, settings["worst_wins"])
+        tournament = self.breeder.selection.options
+        return grid_mates(self.grid, self.radius, tournament, standing["rank"], slots, rng)
+
+
+def grid_mates(
+    grid: list[int], radius: int, tournament: Options, rank: Array, slots: Array, rng: Generator
+) -> Array:
+    """For each slot, the winner of a tournament among its neighbours."""
+    offsets = _neighbour_offsets(tuple(grid), radius)
+    drawn = rng.integers(offsets.shape[1], size=(tournament["size"], len(slots)))
+    cells = np.array(np.unravel_index(slots, grid))[:, None] + offsets[:, drawn]
+    entrants = np.ravel_multi_index(tuple(cells), grid, mode="wrap")
+    return winners(rank, entrants, rng, tournament["worst_wins"])
+
+
+@cache
+def _neighbour_offsets(grid: tuple[int, ...], radius: int) -> Array:
+    reach = [range(-radius, radius + 1) if side > 1 else (0,) for side in grid]
+    offsets = [offset for offset in product(*reach) if 0 < sum(map(abs, offset)) <= radius]
+    return np.array(offsets or [(0,) * len(grid)]).T

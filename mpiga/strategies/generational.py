@@ -10,12 +10,13 @@ from mpiga.errors import BadInput
 from mpiga.operators.breeding import unchanged
 from mpiga.operators.ranking import ranks
 from mpiga.options import Options
-from mpiga.strategies.strategy import Asking, Strategy
+from mpiga.strategies.breeding import BreedingStrategy
+from mpiga.strategies.strategy import Hints, Rounds
 from mpiga.table import Array, Table, put, take
 
 
 @dataclass(frozen=True, kw_only=True)
-class Generational(Strategy):
+class Generational(BreedingStrategy):
     elites: Annotated[int, Meta(ge=0)]
     precalculate: bool = False
 
@@ -36,17 +37,20 @@ class Generational(Strategy):
             )
 
     @classmethod
-    def defaults(cls, general: Options) -> Options:
-        return {"elites": min(2, general["population"] // 2)}
+    def defaults(cls, hints: Hints) -> Options:
+        return {"elites": min(2, hints.population // 2)}
 
-    def start(self, given: Array) -> Asking:
-        designs = self.breeder.first_generation(self.population, given)
-        slots = self._to_score(np.arange(len(given)), 0)
+    def start(self, genomes: Array) -> Rounds[Table]:
+        designs = self.random_designs(self.population, 0, genomes)
+        slots = self._to_score(np.arange(len(genomes)), 0)
         return self._filled((yield designs if slots is None else take(designs, slots)), 0, slots)
 
-    def step(self, population: Table, generation: int) -> Asking:
+    def step(self, population: Table, generation: int) -> Rounds[Table]:
         standing = self.breeder.standing(population)
-        litters = self.litters(population, standing, self.population, generation)
+        litters = [
+            self.breeder.children(population, standing, self.population, generation, None, litter)
+            for litter in range(self.refinement.brood)
+        ]
         elites = np.empty(0, int)
         if self.elites:  # they keep their slots: a change among them then touches no other child
             rank = ranks(population) if self.breeder.sharing else standing["rank"]

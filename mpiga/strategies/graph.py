@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
-from mpiga.strategies.migration import Edge, hosting, seeded
+from mpiga.strategies.migration import Arrivals, Edge, hosting, seeded
 from mpiga.strategies.search import Search
-from mpiga.strategies.strategy import Asking
+from mpiga.strategies.strategy import Adopted, Rounds, State
 from mpiga.streams import stream
-from mpiga.table import Table, concat
+from mpiga.table import concat
 
 
 class Population(NamedTuple):
+    """A node of the graph: how one population searches, when, and where its migrants come from."""
+
     name: str
     search: Search
     begins: int  # the run's generation that is its first
@@ -35,46 +35,55 @@ class Graph:
 
     @cached_property
     def searches(self) -> list[Search]:
-        """One for each fitness."""
-        each = {own.search.fitness: own.search for own in self.populations}
-        return [each[number] for number in sorted(each)]
+        """One search for each fitness."""
+        by_fitness = {node.search.fitness: node.search for node in self.populations}
+        return [by_fitness[number] for number in sorted(by_fitness)]
 
     @cached_property
     def ends(self) -> float:
         """The generations after which no final population is left."""
-        return max(own.ends for own in self.populations if own.search.fitness == self.final.fitness)
+        fitness = self.final.fitness
+        return max(node.ends for node in self.populations if node.search.fitness == fitness)
 
     def active(self, generation: int) -> list[int]:
-        return [n for n, own in enumerate(self.populations) if own.begins <= generation < own.ends]
+        nodes = enumerate(self.populations)
+        return [number for number, node in nodes if node.begins <= generation < node.ends]
 
     def slots(self, generation: int) -> int:
         return sum(self.populations[n].search.strategy.population for n in self.active(generation))
 
-    def asking(self, number: int, generation: int, parents: list[Table]) -> Asking:
-        """One population's generation, with the designs that move to it."""
-        own = self.populations[number]
-        strategy, age = own.search.strategy, generation - own.begins
-        seed = strategy.breeder.seed
+    def rounds(
+        self, number: int, generation: int, states: list[State], adopted: Adopted
+    ) -> Rounds[State]:
+        """Run one population's generation, with the designs that move to it."""
+        node = self.populations[number]
+        strategy, start = node.search.strategy, node.search.start
+        age = generation - node.begins
+        arrivals = self._arrivals(node, generation, states)
+        if states[number].population:
+            rounds = strategy.advance(states[number], age, adopted)
+            if arrivals:
+                rounds = hosting(strategy, rounds, arrivals, stream(strategy.seed, age, "arrival"))
+            return (yield from rounds)
+        if age:  # all of its designs have failed so far, so it draws new ones
+            first = seeded(strategy, start[:0], strategy.random_designs(strategy.population, age))
+        elif arrivals:
+            first = seeded(strategy, start, concat([migrants for _, migrants in arrivals]))
+        else:
+            first = strategy.start(start)
+        return State((yield from first), {})
+
+    def _arrivals(self, node: Population, generation: int, states: list[State]) -> Arrivals:
+        seed, age = node.search.strategy.seed, generation - node.begins
         arrivals = []
-        for place, edge in enumerate(own.edges):
-            if age % edge.every == 0 and age if edge.every else not age:
-                sources = edge.drawn_sources(stream(seed, age, place, "sources"))
-                running = all(self.populations[n].ends >= generation for n in sources)
-                if all(parents[n] for n in sources) and (running or not edge.every):
-                    rng = stream(seed, age, place, "migrants")
-                    arrivals.append((edge, edge.migrants([parents[n] for n in sources], rng)))
-        if not age:
-            if not arrivals:
-                return strategy.start(own.search.start)
-            return seeded(strategy, own.search.start, concat([moved for _, moved in arrivals]))
-        if not parents[number]:  # all of its designs have failed so far, so it draws new ones
-            none = np.empty((0, own.search.genome.length))
-            return seeded(
-                strategy, none, strategy.breeder.first_generation(strategy.population, none, age)
-            )
-        asking = strategy.advance(parents[number], age)
-        return (
-            hosting(strategy, asking, arrivals, stream(seed, age, "arrival"))
-            if arrivals
-            else asking
-        )
+        for number, edge in enumerate(node.edges):
+            if not edge.is_due(age):
+                continue
+            sources = edge.drawn_sources(stream(seed, age, number, "sources"))
+            if edge.every and any(self.populations[n].ends < generation for n in sources):
+                continue
+            senders = [states[n].population for n in sources]
+            if all(senders):
+                rng = stream(seed, age, number, "migrants")
+                arrivals.append((edge, edge.migrants(senders, rng)))
+        return arrivals

@@ -20,7 +20,7 @@ from mpiga.operators.pareto import first_of_each
 from mpiga.operators.ranking import best_row, ranks
 from mpiga.operators.selection import tournament
 from mpiga.options import Options
-from mpiga.strategies.strategy import Asking, Strategy
+from mpiga.strategies.strategy import Hints, Rounds, Strategy, followed_by
 from mpiga.streams import stream
 from mpiga.table import Array, Table, take
 
@@ -34,10 +34,8 @@ class Messy(Strategy):
     order: Annotated[int, Meta(ge=1, le=20)] = 3  # of the last era, which then repeats
     keep: Annotated[float, Meta(ge=0.1, le=0.95)] = 0.75  # of its genes, at each filtering
 
-    breeds = False
-
     def __post_init__(self) -> None:
-        if not all(isinstance(part, Genome) for _, part in self.breeder.genome.segments):
+        if not all(isinstance(part, Genome) for _, part in self.genome.segments):
             raise BadInput(
                 "algorithm.kind is messy, which needs bit, integer, real or choice genes."
             )
@@ -45,20 +43,21 @@ class Messy(Strategy):
             raise BadInput("algorithm.population must be at least 2 for messy.")
 
     @classmethod
-    def defaults(cls, general: Options) -> Options:
-        return {"population": min(max(100, 3 * general["genes"]), 10**8 // general["genes"])}
+    def defaults(cls, hints: Hints) -> Options:
+        genes = hints.genome.length
+        return {"population": min(max(100, 3 * genes), 10**8 // genes)}
 
-    def step(self, population: Table, generation: int) -> Asking:
+    def step(self, population: Table, generation: int) -> Rounds[Table]:
         stage, length = self._stage(generation)
         if "place" not in population:  # it began in the middle of an era, with whole designs
             stage, length = RANDOM, length or self.order
         template = best_row(population) if stage == RANDOM else 0
-        rng = stream(self.breeder.seed, generation, "messy")
+        rng = stream(self.seed, generation, "messy")
         values, place, parents = self._strings(population, template, stage, length, rng)
         place[0], parents[:, 0] = -1, template
         genomes = np.where(place >= 0, values, population["genome"][template])
-        if self.breeder.feasible:
-            rejected = ~self.breeder.feasible(genomes)
+        if self.feasible:
+            rejected = ~self.feasible(genomes)
             genomes[rejected], place[rejected] = population["genome"][template], -1
         ids = population["id"][parents.T]
         ids[parents[0] == parents[1], 1] = -1
@@ -68,7 +67,7 @@ class Messy(Strategy):
 
     def host(self, population: Table, guests: Table, rule: str, rng: Generator) -> Table:
         """A whole design is no building block, but the best may be the template from now on."""
-        both = {name: np.concatenate((population[name][:1], new)) for name, new in guests.items()}
+        both = followed_by(take(population, slice(1)), guests)
         best = take(both, np.array([best_row(both)]))
         return population | {
             name: np.concatenate((own, population[name][1:])) for name, own in best.items()
@@ -78,7 +77,7 @@ class Messy(Strategy):
         self, population: Table, template: int, stage: int, length: int, rng: Generator
     ) -> tuple[Array, Array, Array]:
         """The values and places of the next strings, and the rows of their two parents."""
-        genome, count = self.breeder.genome, self.population
+        genome, count = self.genome, self.population
         if stage == RANDOM:  # so long that each block of the era's order is in many of them
             # A gene with the template's own value would say nothing, so each gets another.
             values = genome.another(
@@ -105,7 +104,7 @@ class Messy(Strategy):
 
     def _stage(self, generation: int) -> tuple[int, int]:
         """What a generation does, and how long its strings are if they are all alike."""
-        genes, left = self.breeder.genome.length, generation - 1
+        genes, left = self.genome.length, generation - 1
         for order in range(1, self.order + 1):
             era = [(RANDOM, max(genes - order, min(order, genes)))]
             while era[-1][1] > order:

@@ -6,18 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from mpiga.operators.breeding import MOVED, Breeder
+from mpiga.operators.breeding import MOVED
 from mpiga.operators.operator import Operator
 from mpiga.operators.pareto import first_of_each
 from mpiga.operators.ranking import merits, ranks
-from mpiga.strategies.strategy import Asking, Strategy
+from mpiga.strategies.strategy import DESIGN_COLUMNS, Outcome, Rounds, State, Strategy, new_designs
 from mpiga.table import Array, Table, concat, size, take
 
 
 @dataclass(frozen=True)
 class Edge:
+    """A route into a population, for migrants or for the designs that begin a later phase."""
+
     sources: list[int]  # a migrant is made of one design from each
-    target: Breeder
+    feasible: Callable[[Array], Array] | None  # the target's
     every: int | None  # generations; with none, its sources' end begins the target
     count: int
     pick: Operator | None  # with none, the best distinct designs
@@ -27,26 +29,32 @@ class Edge:
     chance: float  # of the mutation
     at_random: bool = False  # only one of the sources sends each time
 
+    def is_due(self, target_age: int) -> bool:
+        if not self.every:
+            return target_age == 0
+        return target_age > 0 and target_age % self.every == 0
+
     def drawn_sources(self, rng: Generator) -> list[int]:
         return [self.sources[rng.integers(len(self.sources))]] if self.at_random else self.sources
 
-    def migrants(self, populations: list[Table], rng: Generator) -> Table:
-        """In the target's genome, without those that its `feasible` rejects."""
-        picks = [take(own, self._picked(own, rng)) for own in populations]
-        genomes = self.translate([own["genome"] for own in picks], rng)
+    def migrants(self, senders: list[Table], rng: Generator) -> Table:
+        """The designs that move, in the target's genome, without those that it rejects."""
+        picks = [take(sender, self._picked(sender, rng)) for sender in senders]
+        genomes = self.translate([pick["genome"] for pick in picks], rng)
         if self.mutation:
-            mutants, hit = genomes.copy(), rng.random(self.count) < self.chance
+            mutated = rng.random(self.count) < self.chance
+            if not self.every:
+                mutated[0] = False
+            mutants = genomes.copy()
             self.mutation.mutate(mutants, rng, {"pool": genomes})
-            hit[0] &= bool(self.every)
-            genomes = np.where(hit[:, None], mutants, genomes)
-        ids = [own["id"] for own in picks] + [np.full(self.count, -1)]
-        moved = {"genome": genomes, "parents": np.column_stack(ids[:2])}
-        moved["operation"] = np.full(self.count, MOVED, np.int16)
-        feasible = self.target.feasible
-        return take(moved, np.flatnonzero(feasible(genomes))) if feasible else moved
+            genomes = np.where(mutated[:, None], mutants, genomes)
+        migrants = new_designs(genomes, MOVED)
+        for column, pick in enumerate(picks[:2]):
+            migrants["parents"][:, column] = pick["id"]
+        return take(migrants, np.flatnonzero(self.feasible(genomes))) if self.feasible else migrants
 
     def _picked(self, population: Table, rng: Generator) -> Array:
-        """A phase always hands on its best design, first and unchanged."""
+        """The rows that leave. A phase always hands on its best design, first and unchanged."""
         rank = ranks(population)
         if not self.pick:
             order = np.lexsort((rank, ~first_of_each(population["id"])))
@@ -56,35 +64,40 @@ class Edge:
         return rows if self.every else np.r_[rank.argmin(), rows[1:]]
 
 
-def seeded(strategy: Strategy, given: Array, moved: Table) -> Asking:
-    """A first generation of the user's designs, then the moved ones, and then random ones."""
-    moved = take(moved, slice(strategy.population - len(given)))
-    asking = strategy.start(np.concatenate((given, moved["genome"])))
-    designs = next(asking)
+Arrivals = list[tuple[Edge, Table]]  # the migrants that come along each edge
+
+
+def seeded(strategy: Strategy, start: Array, migrants: Table) -> Rounds[Table]:
+    """Run a first generation of the user's genomes, then the migrants, and then random designs."""
+    migrants = take(migrants, slice(strategy.population - len(start)))
+    rounds = strategy.start(np.concatenate((start, migrants["genome"])))
+    designs = next(rounds)
     for name in ("parents", "operation"):
-        designs[name][len(given) : len(given) + size(moved)] = moved[name]
-    return (yield from _continued(asking, (yield designs)))
+        designs[name][len(start) : len(start) + size(migrants)] = migrants[name]
+    return (yield from _continued(rounds, (yield designs)))
 
 
 def hosting(
-    strategy: Strategy, asking: Asking, arrivals: list[tuple[Edge, Table]], rng: Generator
-) -> Asking:
-    """Migrants are scored with the generation's children, and go in among its survivors."""
-    designs = next(asking)
-    own = {name: designs[name] for name in ("genome", "parents", "operation")}
-    scored = yield concat([own, *(moved for _, moved in arrivals)])
-    survivors = yield from _continued(asking, take(scored, slice(end := size(own))))
-    for edge, moved in arrivals:
-        guests = take(scored, slice(end, end := end + size(moved)))
-        survivors = (
-            strategy.host(survivors, guests, edge.replace, rng) if size(guests) else survivors
-        )
-    return survivors
+    strategy: Strategy, rounds: Rounds[State], arrivals: Arrivals, rng: Generator
+) -> Rounds[State]:
+    """Score migrants with a generation's first round, and put them among its survivors."""
+    designs = next(rounds)
+    designs = {name: designs[name] for name in DESIGN_COLUMNS}
+    scored = yield concat([designs, *(migrants for _, migrants in arrivals)])
+    row = size(designs)
+    survivors, memory = yield from _continued(rounds, take(scored, slice(row)))
+    for edge, migrants in arrivals:
+        if count := size(migrants):
+            guests = take(scored, slice(row, row + count))
+            survivors = strategy.host(survivors, guests, edge.replace, rng)
+            row += count
+    return State(survivors, memory)
 
 
-def _continued(asking: Asking, scored: Table) -> Asking:
+def _continued(rounds: Rounds[Outcome], scored: Table) -> Rounds[Outcome]:
+    """Run the rest of a generation, from the answer to the round that it has asked for."""
     try:
         while True:
-            scored = yield asking.send(scored)
+            scored = yield rounds.send(scored)
     except StopIteration as end:
         return end.value

@@ -8,23 +8,24 @@ from mpiga.operators.pareto import crowding, first_of_each, fronts
 from mpiga.operators.ranking import places
 from mpiga.operators.survival import keep_slots
 from mpiga.options import Options
-from mpiga.strategies.strategy import Asking, Strategy
+from mpiga.strategies.breeding import BreedingStrategy
+from mpiga.strategies.strategy import Hints, Rounds
 from mpiga.table import Array, Table, take
 
 
 @dataclass(frozen=True)
-class Nsga2(Strategy):
+class Nsga2(BreedingStrategy):
     goals = "several goals"
 
     @classmethod
-    def defaults(cls, general: Options) -> Options:
+    def defaults(cls, hints: Hints) -> Options:
         return {"selection": {"kind": "tournament", "size": 2}}
 
-    def start(self, given: Array) -> Asking:
-        population = yield from super().start(given)
+    def start(self, genomes: Array) -> Rounds[Table]:
+        population = yield from super().start(genomes)
         return population and self._survivors(population, 0)
 
-    def step(self, population: Table, generation: int) -> Asking:
+    def step(self, population: Table, generation: int) -> Rounds[Table]:
         standing = self.breeder.standing(population)
         offspring = yield from self.offspring(population, standing, self.population, generation)
         return self._survivors(offspring.both, generation)

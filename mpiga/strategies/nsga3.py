@@ -28,7 +28,7 @@ class Nsga3(Nsga2):
         order = np.lexsort((distance[: len(border)], niche[: len(border)]))
         niche = niche[order]
         turn = members[niche] + np.arange(len(border)) - niche.searchsorted(niche)
-        lots = stream(self.breeder.seed, generation, "niches").random(len(directions))
+        lots = stream(self.seed, generation, "niches").random(len(directions))
         return border[order[(turn + lots[niche]).argsort()[:room]]]
 
     def mating_rank(self, survivors: Table, level: Array) -> Array:

@@ -10,12 +10,14 @@ from numpy.random import Generator
 from mpiga.fitness.goal import outdone
 from mpiga.operators.pareto import leaders
 from mpiga.options import Count, Options
-from mpiga.strategies.strategy import Asking, Strategy
+from mpiga.strategies.breeding import BreedingStrategy
+from mpiga.strategies.defaults import default_mutations
+from mpiga.strategies.strategy import Hints, Rounds, followed_by
 from mpiga.table import Array, Table, size, take
 
 
 @dataclass(frozen=True, kw_only=True)
-class Paes(Strategy):
+class Paes(BreedingStrategy):
     """Its population is the archive, of at most `population` designs, with the climber marked.
 
     A generation makes `children` mutants of the climber, and judges them one after the other.
@@ -27,17 +29,17 @@ class Paes(Strategy):
     goals = "several goals"
 
     @classmethod
-    def defaults(cls, general: Options) -> Options:
-        return {"selection": "top", "operations": general["mutations"]}
+    def defaults(cls, hints: Hints) -> Options:
+        return {"selection": "top", "operations": default_mutations(hints.genome, hints.goal)}
 
-    def start(self, given: Array) -> Asking:
-        population = yield from super().start(given)
+    def start(self, genomes: Array) -> Rounds[Table]:
+        population = yield from super().start(genomes)
         if not population:
             return population
         archive = take(population, leaders(population))
         return archive | {"climber": np.arange(size(archive)) == 0}
 
-    def step(self, population: Table, generation: int) -> Asking:
+    def step(self, population: Table, generation: int) -> Rounds[Table]:
         rank = (~population["climber"]).astype(int)
         both = (
             yield from self.offspring(population, {"rank": rank}, self.children, generation)
@@ -46,8 +48,7 @@ class Paes(Strategy):
 
     def host(self, population: Table, guests: Table, rule: str, rng: Generator) -> Table:
         """Migrants are judged as mutants are."""
-        both = {name: np.concatenate((population[name], new)) for name, new in guests.items()}
-        return self._archived(population, both)
+        return self._archived(population, followed_by(population, guests))
 
     def _archived(self, population: Table, both: Table) -> Table:
         archive, climber = np.arange(size(population)), int(population["climber"].argmax())

@@ -7,28 +7,32 @@ import numpy as np
 
 from mpiga.strategies.graph import Graph, Population
 from mpiga.strategies.search import Search
-from mpiga.strategies.step import Step
+from mpiga.strategies.step import SearchState, Step
 
 
-class Round(NamedTuple):
+class RoundSize(NamedTuple):
     designs: int
     new: int
 
 
 def alone(search: Search) -> Step:
     """A population's first generation, as if there were no other."""
-    return Step.first(Graph([Population("", search, 0, math.inf, [])], search))
+    return SearchState(Graph([Population("", search, 0, math.inf, [])], search)).step()
 
 
-def rehearse(search: Search) -> list[list[Round]]:
-    rng, ids = np.random.default_rng(0), dict[bytes, int]()
-    step, rounds = alone(search), list[list[Round]]()
-    for generation in range(2):
-        step = step.following() if generation else step
-        rounds.append([])
+def rehearse(search: Search) -> list[list[RoundSize]]:
+    """The rounds of the first generation, and those of the second."""
+    rng = np.random.default_rng(0)
+    ids: dict[bytes, int] = {}
+
+    def complete(step: Step) -> list[RoundSize]:
+        sizes = []
         while requests := step.ask():
             known = len(ids)
             told = np.array([ids.setdefault(key, len(ids)) for key in requests[0].keys])
             step.tell([(told, rng.random((len(told), len(search.goal.needed))))])
-            rounds[-1].append(Round(len(told), len(ids) - known))
-    return rounds
+            sizes.append(RoundSize(len(told), len(ids) - known))
+        return sizes
+
+    first = alone(search)
+    return [complete(first), complete(first.following())]

@@ -1,5 +1,6 @@
 """The default for one goal: each child against its own parent, with its crossover screened."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -10,8 +11,9 @@ from mpiga.operators import screening
 from mpiga.operators.breeding import Screen
 from mpiga.options import Options
 from mpiga.strategies.competing import ChildAgainstParent
-from mpiga.strategies.strategy import Asking, Offspring
-from mpiga.table import Table, nested, size, under
+from mpiga.strategies.defaults import tuned_defaults
+from mpiga.strategies.strategy import Adopted, Hints, Rounds, State
+from mpiga.table import Table, nested, under
 
 REMEMBERED = 25  # designs for each gene
 LONGEST = 12  # generations that are remembered, at the most
@@ -19,35 +21,35 @@ LONGEST = 12  # generations that are remembered, at the most
 
 @dataclass(frozen=True, kw_only=True)
 class Screened(ChildAgainstParent):
-    """Each slot remembers its latest children, winners and losers alike, in the columns `past/`."""
+    """Each child is the likeliest of `tries`, by a model of every slot's latest children.
+
+    Its memory holds those, winners and losers alike, as `past/...` by slot and generation.
+    """
 
     tries: Annotated[int, Meta(ge=1, le=100)]
 
     @classmethod
-    def defaults(cls, general: Options) -> Options:
-        return general["tuned"]
+    def defaults(cls, hints: Hints) -> Options:
+        population = hints.population if "population" in hints.table else None
+        return tuned_defaults(hints.genome, population)
 
-    def advance(self, population: Table, generation: int) -> Asking:
-        if self.tries == 1 or not len(screening.modelled(self.breeder.genome)):
-            return super().advance(population, generation)
-        scored = {name: own.reshape(-1, *own.shape[2:]) for name, own in _past(population).items()}
-        screen = Screen(screening.fit(self.breeder.genome, scored), self.tries)
-        return replace(self, tries=1, breeder=replace(self.breeder, screen=screen)).advance(
-            population, generation
-        )
-
-    def survivors(self, offspring: Offspring, generation: int) -> Table:
-        survivors = super().survivors(offspring, generation)
-        if not self.breeder.screen:
-            return survivors
-        depth = min(LONGEST, -(-REMEMBERED * self.breeder.genome.length // size(survivors)))
+    def step_with_memory(self, state: State, generation: int, adopted: Adopted) -> Rounds[State]:
+        if self.tries == 1 or not len(screening.modelled(self.genome)):
+            return (yield from super().step_with_memory(state, generation, adopted))
+        past = _past(state.memory, state.population)
+        scored = {name: array.reshape(-1, *array.shape[2:]) for name, array in past.items()}
+        screen = Screen(screening.fit(self.genome, scored), self.tries)
+        screened = replace(self, breeder=replace(self.breeder, screen=screen))
+        offspring = yield from screened.child_of_each(state.population, generation)
+        depth = min(LONGEST, math.ceil(REMEMBERED * self.genome.length / self.population))
         past = {
-            name: np.concatenate((own, offspring.children[name][:, None]), axis=1)[:, -depth:]
-            for name, own in _past(offspring.population).items()
+            name: np.concatenate((array, offspring.children[name][:, None]), axis=1)[:, -depth:]
+            for name, array in _past(state.memory, offspring.population).items()
         }
-        return survivors | nested("past", past)
+        return State(self.survivors(offspring), nested("past", past))
 
 
-def _past(population: Table) -> Table:
-    present = {name: population[name][:, None] for name in ("genome", "objectives", "violation")}
-    return under("past", population) or present
+def _past(memory: Table, population: Table) -> Table:
+    """The remembered children or, while there are none, the population."""
+    columns = ("genome", "objectives", "violation")
+    return under("past", memory) or {name: population[name][:, None] for name in columns}

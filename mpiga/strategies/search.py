@@ -63,7 +63,7 @@ class Search:
         if self.sampling.noisy:
             return (yield from self._sample(designs, tally))
         if opponents := self.sampling.opponents:
-            rng = stream(self.strategy.breeder.seed, generation, number, "games")
+            rng = stream(self.strategy.seed, generation, number, "games")
             return (
                 yield from self._play(designs, contests.pairings(size(designs), opponents, rng))
             )

@@ -19,11 +19,19 @@ def check_size(key: str, designs: int, genome: Genome) -> None:
         )
 
 
+def check_population(population: int, genome: Genome, sampling: Sampling) -> None:
+    check_size("population", population, genome)
+    if (games := _count_games(population, sampling)) > MOST_DESIGNS:
+        raise BadInput(
+            f"fitness.opponents gives {games:,} games at a time, but the limit is {MOST_DESIGNS:,}."
+        )
+
+
 def check_total_size(searches: Collection[Search]) -> None:
     """Refuse populations that pass the limits together."""
-    designs = [_designs_at_a_time(search) for search in searches]
+    designs = [search.strategy.designs_at_a_time for search in searches]
     genes = [count * search.genome.length for count, search in zip(designs, searches, strict=True)]
-    games = [count_games(search.strategy.population, search.sampling) for search in searches]
+    games = [_count_games(search.strategy.population, search.sampling) for search in searches]
     for total, limit, things in (
         (sum(designs), MOST_DESIGNS, "designs"),
         (sum(genes), MOST_GENES, "genes"),
@@ -36,13 +44,7 @@ def check_total_size(searches: Collection[Search]) -> None:
             )
 
 
-def count_games(population: int, sampling: Sampling) -> int:
+def _count_games(population: int, sampling: Sampling) -> int:
     """The games that a population plays in a generation: none, unless it has opponents."""
     opponents = population if sampling.opponents == "all" else int(sampling.opponents or 0)
     return population * opponents
-
-
-def _designs_at_a_time(search: Search) -> int:
-    strategy, refinement = search.strategy, search.strategy.refinement
-    children = getattr(strategy, "children", strategy.population)
-    return max(strategy.population, children * max(refinement.brood, refinement.tries))

@@ -1,145 +1,142 @@
-"""What every strategy is built on: a first generation, and a way to get scored children."""
+"""What every strategy is: a way to make a first generation, and each later one from the last."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from mpiga.operators.breeding import LOCAL, Breeder, Mates, unchanged
-from mpiga.operators.ranking import ranks
+from mpiga.errors import BadInput
+from mpiga.fitness.goal import Goal
+from mpiga.genomes.genome import Genome
+from mpiga.operators.breeding import CHILD_ATTEMPTS, GIVEN, RANDOM, RANDOM_ATTEMPTS
 from mpiga.operators.replacement import admitted
 from mpiga.options import Options
 from mpiga.streams import stream
-from mpiga.table import Array, Table, concat, size, take
+from mpiga.table import Array, Table, size, take
 
-# A generation is a generator. It asks by yielding designs (genome, parents, operation), and is
-# told by getting them back with id, objectives and violation; both are infinite for a failure.
-# It may ask several times, and returns the population that survives.
-Asking = Generator[Table, Table, Table]
+# A generation is a generator, which runs in rounds. It asks by yielding designs (DESIGN_COLUMNS),
+# and is told their genome, id, objectives and violation; the last two are infinite for a failure.
+Outcome = TypeVar("Outcome")
+Rounds = Generator[Table, Table, Outcome]
 
-_OF_A_CHILD = ("parents", "operation", "parent", "family")  # and not of a member
-
-
-class Refinement(NamedTuple):
-    """Ways to spend more scores on each child."""
-
-    brood: int = 1
-    elite_crossover: bool = False
-    local: Breeder | None = None  # makes the neighbours for a local search
-    tries: int = 1
-    rounds: int = 0
+DESIGN_COLUMNS = ("genome", "parents", "operation")
 
 
-class Offspring(NamedTuple):
-    population: Table  # scored afresh, if scores go out of date
-    children: Table
-    parent: Array  # each child's own, as a row of the population
+class State(NamedTuple):
+    """All that a strategy carries to its next generation. It is checkpointed and forked."""
 
-    @property
-    def both(self) -> Table:
-        """The population, followed by the children."""
-        return {
-            name: np.concatenate((self.population[name], new))
-            for name, new in self.children.items()
-        }
+    population: Table
+    memory: dict[str, Array]  # numbers, in arrays of any shape; it begins empty
+
+
+class Adopted(NamedTuple):
+    """The evaluations of one fitness in all earlier generations, by rising id. Read only.
+
+    With noise or contests, a design has a row for each of its samples or games.
+    """
+
+    ids: Array
+    genomes: Array
+    values: Array  # a column for each result in `goal.needed`; NaN for a failure
+
+
+class Hints(NamedTuple):
+    """What a strategy's defaults may depend on."""
+
+    genome: Genome
+    goal: Goal
+    table: Options  # `[algorithm]` as the user wrote it, not yet checked
+    population: int  # the user's, or else the general default
 
 
 @dataclass(frozen=True)
-class Strategy(ABC):
-    """The keyword-only fields of a subclass are its keys in the run file."""
+class Strategy:
+    """A way to search. A subclass defines `step`, or else `step_with_memory`.
 
-    breeder: Breeder
+    Its keyword-only fields are its keys in the run file.
+    """
+
+    seed: int | str
+    genome: Genome
+    goal: Goal
     population: int
-    rescore: bool  # whether a survivor's score goes out of date, as a noisy one does
-    refinement: Refinement
+    feasible: Callable[[Array], Array] | None
 
     goals: ClassVar[str] = "one goal"  # or "several goals", or "any"
-    breeds: ClassVar[bool] = True  # whether it uses the run file's selection and operations
+    reads_adopted = False  # unless it does, the adopted designs are not kept, and it sees none
 
     @classmethod
-    def defaults(cls, general: Options) -> dict[str, Any]:
-        """What it wants in place of the general defaults, which also hold `mutations` alone."""
+    def defaults(cls, hints: Hints) -> Options:
+        """Its values for keys of `[algorithm]` that the user leaves out."""
         return {}
 
-    def start(self, given: Array) -> Asking:
-        """Generation 0, which begins with the `given` genomes."""
-        scored = yield self.breeder.first_generation(self.population, given)
+    @property
+    def designs_at_a_time(self) -> int:
+        return max(self.population, getattr(self, "children", 0))
+
+    def start(self, genomes: Array) -> Rounds[Table]:
+        """Run generation 0, which begins with these genomes, and return its population."""
+        scored = yield self.random_designs(self.population, 0, genomes)
         return self.repaired(scored, 0)
 
-    def advance(self, population: Table, generation: int) -> Asking:
-        """A later generation. If it leaves no scored design, the population stays as it was."""
-        population = self.breeder.equipped(population, generation)
-        survivors = yield from self.step(population, generation)
-        return survivors if survivors and np.isfinite(survivors["violation"]).any() else population
+    def step(self, population: Table, generation: int) -> Rounds[Table]:
+        """Run a later generation, and return who survives. `population` must stay as it is."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def step(self, population: Table, generation: int) -> Asking:
-        """A later generation. It must leave `population` as it is."""
+    def step_with_memory(self, state: State, generation: int, adopted: Adopted) -> Rounds[State]:
+        """Run a later generation, and return who survives and what to remember."""
+        return State((yield from self.step(state.population, generation)), {})
 
-    def offspring(
-        self,
-        population: Table,
-        standing: Table,
-        count: int,
-        generation: int,
-        mates: Mates | None = None,
-    ) -> Generator[Table, Table, Offspring]:
-        """Breed and score children that are to compete with the population."""
-        litters = self.litters(population, standing, count, generation, mates)
-        return self.refined(population, litters, generation, self.rescore)
+    def advance(self, state: State, generation: int, adopted: Adopted) -> Rounds[State]:
+        """Take a step. If it leaves no scored design, the state stays as it was."""
+        population = self.equipped(state.population, generation)
+        memory = {name: read_only(array) for name, array in state.memory.items()}  # forks share it
+        after = yield from self.step_with_memory(State(population, memory), generation, adopted)
+        if after.population and np.isfinite(after.population["violation"]).any():
+            return after
+        return State(population, state.memory)
 
-    def litters(
-        self,
-        population: Table,
-        standing: Table,
-        count: int,
-        generation: int,
-        mates: Mates | None = None,
-    ) -> list[Table]:
-        return [
-            self.breeder.children(population, standing, count, generation, mates, litter)
-            for litter in range(self.refinement.brood)
-        ]
-
-    def refined(
-        self, population: Table, litters: list[Table], generation: int, rescore: bool
-    ) -> Generator[Table, Table, Offspring]:
-        """Score the litters, keep each family's best, and search around those."""
-        designs, first = concat(litters), litters[0]
-        if rescore:
-            again, members = unchanged(population, np.arange(size(population))), size(population)
-            scored = yield {name: np.concatenate((again[name], designs[name])) for name in again}
-            population = population | take(scored, slice(members))
-            children = _members(designs, take(scored, slice(members, None)))
-        else:
-            children = _members(designs, (yield designs))
-        if self.refinement.elite_crossover:
-            parents = take({name: population[name] for name in children}, first["parent"])
-            children = concat([children, parents])
-        if size(children) > size(first):
-            children = _best_of_families(children, first["family"])
-        for number in range(self.refinement.rounds):
-            children = yield from self._searched(children, generation, number)
-        return Offspring(population, children, first["parent"])
-
-    def _searched(self, children: Table, generation: int, number: int) -> Asking:
-        """One round of local search: each gives way to its best neighbour, unless that is worse."""
-        assert self.refinement.local
-        count, tries = size(children), self.refinement.tries
-        copies = take(children, np.tile(np.arange(count), tries))
-        near = self.refinement.local.children(copies, {}, count * tries, generation, alone, number)
-        near["operation"][:] = LOCAL
-        return _best_of_families(concat([_members(near, (yield near)), children]), np.arange(count))
+    def equipped(self, population: Table, generation: int) -> Table:
+        """The population, with any column that a step needs and that it does not have yet."""
+        return population
 
     def host(self, population: Table, guests: Table, rule: str, rng: np.random.Generator) -> Table:
         """Take in scored migrants. A trait, such as a mating tag, stays in its slot."""
-        both = {name: np.concatenate((population[name], new)) for name, new in guests.items()}
-        rows = admitted(
-            both, size(population), rule, self.breeder.genome, rng, fair=rule == "worst"
-        )
-        return {name: own for name, own in population.items() if name != "rank"} | take(both, rows)
+        both = followed_by(population, guests)
+        rows = admitted(both, size(population), rule, self.genome, rng, fair=rule == "worst")
+        columns = {name: column for name, column in population.items() if name != "rank"}
+        return columns | take(both, rows)
+
+    def random_designs(self, count: int, generation: int, first: Array | None = None) -> Table:
+        """Feasible designs: any `first` genomes, and then random ones."""
+
+        def draw(attempt: int) -> Table:
+            rng = stream(self.seed, generation or "first", attempt)
+            designs = new_designs(self.genome.sample(count, rng), RANDOM)
+            if first is not None:
+                designs["genome"][: len(first)] = first
+                designs["operation"][: len(first)] = GIVEN
+            return designs
+
+        designs = draw(0)
+        if not self.feasible:
+            return designs
+        attempts = max(CHILD_ATTEMPTS, RANDOM_ATTEMPTS // count)
+        rejected = np.flatnonzero(~self.feasible(designs["genome"]))
+        for attempt in range(1, attempts):
+            if not len(rejected):
+                break
+            designs["genome"][rejected] = draw(attempt)["genome"][rejected]
+            rejected = rejected[~self.feasible(designs["genome"][rejected])]
+        if len(rejected) == count:
+            raise BadInput(
+                f"fitness.feasible rejected all of {attempts * count:,} random designs. Loosen it, "
+                "narrow the genome, or give a feasible design in algorithm.start."
+            )
+        rows = np.arange(count)
+        rows[rejected] = np.resize(np.delete(rows, rejected), len(rejected))
+        return take(designs, rows)
 
     def repaired(self, scored: Table, generation: int, slots: Array | None = None) -> Table:
         """Give each failed or empty slot to a random scored design, if there is any."""
@@ -148,27 +145,28 @@ class Strategy(ABC):
             return scored
         if not len(good):
             return {}
-        draws = stream(self.breeder.seed, generation, "repair").random(self.population)
+        draws = stream(self.seed, generation, "repair").random(self.population)
         rows = good[(draws * len(good)).astype(int)]
         rows[good if slots is None else slots[good]] = good
         return take(scored, rows)
 
 
-def alone(slots: Array, rng: np.random.Generator) -> Array:
-    """As mates: each design is its own."""
-    return slots
+def new_designs(genomes: Array, operation: int) -> Table:
+    """Designs to ask for, as yet without parents."""
+    return {
+        "genome": genomes,
+        "parents": np.full((len(genomes), 2), -1),
+        "operation": np.full(len(genomes), operation, np.int16),
+    }
 
 
-def _members(designs: Table, scored: Table) -> Table:
-    return {name: column for name, column in designs.items() if name not in _OF_A_CHILD} | scored
+def followed_by(members: Table, newcomers: Table) -> Table:
+    """The rows of both, in the columns that the newcomers have."""
+    return {name: np.concatenate((members[name], column)) for name, column in newcomers.items()}
 
 
-def _best_of_families(candidates: Table, family: Array) -> Table:
-    """`candidates` are whole rounds of the slots. A family's slots take its best, in order."""
-    families = np.resize(family, size(candidates))
-    order = np.lexsort((ranks(candidates), families))
-    slots = family.argsort(kind="stable")
-    seat = np.arange(len(family)) - family[slots].searchsorted(family[slots])
-    rows = np.empty(len(family), int)
-    rows[slots] = order[families[order].searchsorted(family[slots]) + seat]
-    return take(candidates, rows)
+def read_only(array: Array) -> Array:
+    """A view that cannot be written to, laid out as it would be after a resume."""
+    view = np.asarray(array, order="C").view()
+    view.setflags(write=False)
+    return view

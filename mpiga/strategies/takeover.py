@@ -1,16 +1,17 @@
 """Takeover time: the generations in which selection alone fills a population with its best."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from mpiga.genomes.read import read_genome
 from mpiga.operators.breeding import Breeder
 from mpiga.operators.read import read_operator
 from mpiga.options import Options
-from mpiga.strategies.competing import Cellular
-from mpiga.strategies.strategy import Refinement
+from mpiga.strategies.competing import grid_mates
 from mpiga.streams import stream
 from mpiga.table import Array
 from mpiga.usercode.library import Library
@@ -19,57 +20,46 @@ LONGEST = 500  # generations
 
 
 def takeover(algorithm: Options, costs: Array) -> tuple[str, dict[str, Any]]:
-    """The selection in words, its median time, and how often the best design dies out instead.
-
-    Each trial's population has objectives that are drawn from `costs`, and a single best.
-    """
-    genome, count = read_genome({"kind": "bit", "length": 1})[0], algorithm["population"]
-    selection, scaling = (
-        algorithm.get(family)
-        and read_operator(algorithm[family], family, family, genome, Library(Path()))
-        for family in ("selection", "scaling")
-    )
-    assert selection
+    """The selection in words, its median time, and how often the best design dies out instead."""
+    genome, library = read_genome({"kind": "bit", "length": 1})[0], Library(Path())
+    selection = read_operator(algorithm["selection"], "selection", "selection", genome, library)
+    scaling = None
+    if algorithm.get("scaling"):
+        scaling = read_operator(algorithm["scaling"], "scaling", "scaling", genome, library)
     breeder = Breeder(0, genome, selection, [], None, scaling)
-    name = ", ".join(
-        [
-            selection.kind,
-            *(f"{key} = {value:g}" for key, value in selection.options.items() if value),
-        ]
-    )
-    cells = None
-    if grid := algorithm.get("grid"):
-        cells = Cellular(breeder, count, False, Refinement(), grid=grid, radius=algorithm["radius"])
-        name += f", on a grid of {' × '.join(map(str, grid))}"
-    rng, times, lost, trials = (
-        stream("takeover"),
-        list[float](),
-        0,
-        max(3, min(41, 100_000 // count)),
-    )
-    while lost + len(times) < trials and times[:3] != [np.inf] * 3:
-        objectives = rng.choice(costs, count)
-        best = objectives[objectives.argmin()] = (
-            np.nextafter(objectives.min(), -np.inf) - abs(costs).max() * 1e-9
-        )
-        for generation in range(LONGEST):
-            if (copies := np.count_nonzero(objectives == best)) in (0, count):
-                lost += not copies
-                times += [generation] * bool(copies)
-                break
-            standing = breeder.standing(
-                {"objectives": objectives[:, None], "violation": np.zeros(count)}
-            )
-            if cells:
-                objectives = np.minimum(
-                    objectives, objectives[cells.mates(standing, np.arange(count), rng)]
-                )
-            else:
-                objectives = objectives[breeder.select(standing, count, rng)]
-        else:
-            times.append(np.inf)
-    median = float(np.median(times or np.inf))
-    return name, {
-        "generations": median if median < np.inf else None,
-        "lost": lost / (lost + len(times)),
+    words = [f"{key} = {value:g}" for key, value in selection.options.items() if value]
+    if algorithm.get("grid"):
+        words.append(f"on a grid of {' × '.join(map(str, algorithm['grid']))}")
+    rng = stream("takeover")
+    trials, times = [], list[float]()
+    for _ in range(max(3, min(41, 100_000 // algorithm["population"]))):
+        trials.append(_trial(algorithm, breeder, costs, rng))
+        times = [time for time in trials if time is not None]
+        if times[:3] == [math.inf] * 3:
+            break
+    median = float(np.median(times or math.inf))
+    return ", ".join([selection.kind, *words]), {
+        "generations": median if median < math.inf else None,
+        "lost": trials.count(None) / len(trials),
     }
+
+
+def _trial(algorithm: Options, breeder: Breeder, costs: Array, rng: Generator) -> float | None:
+    """The time that a single best design takes among some of `costs`, or None if it dies out."""
+    count = algorithm["population"]
+    objectives = rng.choice(costs, count)
+    best = np.nextafter(objectives.min(), -np.inf) - abs(costs).max() * 1e-9
+    objectives[objectives.argmin()] = best
+    for generation in range(LONGEST):
+        copies = np.count_nonzero(objectives == best)
+        if copies in (0, count):
+            return generation if copies else None
+        population = {"objectives": objectives[:, None], "violation": np.zeros(count)}
+        standing = breeder.standing(population)
+        if grid := algorithm.get("grid"):
+            radius, tournament = algorithm["radius"], breeder.selection.options
+            mates = grid_mates(grid, radius, tournament, standing["rank"], np.arange(count), rng)
+            objectives = np.minimum(objectives, objectives[mates])
+        else:
+            objectives = objectives[breeder.select(standing, count, rng)]
+    return math.inf

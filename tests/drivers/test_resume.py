@@ -172,12 +172,12 @@ def test_a_long_run_is_sealed_in_parts_and_packed_again(project, twin, monkeypat
 
 
 def test_a_change_of_defaults_never_alters_a_run(project, twin, monkeypatch):
-    from mpiga.strategies import read
+    from mpiga.strategies import screened
 
     twin.sphere(stop="generations = 6").run()
     project.sphere().run()
-    defaults = read.tuned_defaults
-    monkeypatch.setattr(read, "tuned_defaults", lambda *given: defaults(*given) | {"tries": 2})
+    defaults = screened.tuned_defaults
+    monkeypatch.setattr(screened, "tuned_defaults", lambda *given: defaults(*given) | {"tries": 2})
     project.settings("generations = 6").run()
     assert project.outcome() == twin.outcome()
 

@@ -12,8 +12,9 @@ from mpiga.engine.history import History
 from mpiga.operators.ranking import best_row
 from mpiga.settings.file import read_run_file
 from mpiga.settings.read import read_settings
+from mpiga.strategies.breeding import BreedingStrategy
 from mpiga.strategies.read import STRATEGIES
-from mpiga.strategies.step import Step
+from mpiga.strategies.step import SearchState
 
 BY_FITNESS = {"by": "fitness", "points": [[0, 0.1], [1, 0.5]]}
 ONE_GOAL_EXTRAS = [*EXTRAS.values(), {"selection": "fitness-uniform"}, {"sharing": BY_FITNESS}]
@@ -36,7 +37,7 @@ def graph_of(algorithm, fitness=(), islands=None, seed=1):
 
 def generations(graph, failing, seed=0):
     """Each generation's step, once that share of its new designs has failed."""
-    rng, known, step = np.random.default_rng(seed), {}, Step.first(graph)
+    rng, known, step = np.random.default_rng(seed), {}, SearchState(graph).step()
     for number, share in enumerate(failing):
         step = step.following() if number else step
         while requests := step.ask():
@@ -53,11 +54,12 @@ def generations(graph, failing, seed=0):
 def searches(draw, kind):
     make, algorithm = STRATEGIES[kind], {"kind": kind}
     algorithm["population"] = draw(st.integers(1 + (kind == "messy"), 5))
-    if make.breeds and kind not in ("cellular", "hill-climbing", "simulated-annealing", "paes"):
+    breeds = issubclass(make, BreedingStrategy)
+    if breeds and kind not in ("cellular", "hill-climbing", "simulated-annealing", "paes"):
         several = [EXTRAS[name] for name in ("tags", "brood", "schedule")]
         extras = ONE_GOAL_EXTRAS if make.goals == "one goal" else several
         algorithm |= draw(st.sampled_from([{}, *extras]))
-    elif make.breeds:
+    elif breeds:
         algorithm |= draw(st.sampled_from([{}, {"local_search": {}}, EXTRAS["schedule"]]))
     rules = st.sampled_from(["worst", "random", "most-similar", "fitness-uniform"])
     picks = st.sampled_from(["best", "tournament" if make.goals == "several goals" else "roulette"])
@@ -72,14 +74,15 @@ def searches(draw, kind):
 def test_a_population_that_had_a_score_always_has_one(kind, data, failing):
     graph = data.draw(searches(kind))
     history = History(graph.final.goal)
+    parents = SearchState(graph).populations
     for step in generations(graph, [*failing, 0], data.draw(st.integers(0, 99))):
-        for before, population in zip(step.parents, step.survivors, strict=True):
+        for before, population in zip(parents, step.survivors, strict=True):
             assert population or not before
             if population:
                 assert np.isfinite(population["objectives"][best_row(population)]).all()
                 columns = population.keys() - {"means"}  # which a failed member has none of
                 assert not any(np.isnan(population[name]).any() for name in columns)
-        first = step.survivors[0]
+        parents, first = step.survivors, step.survivors[0]
         history.add({"evaluations": step.generation}, first, best_row(first) if first else 0)
         assert all(np.isfinite(value).all() for value in history.lines[-1].values()) == bool(first)
     assert all(step.survivors)
@@ -107,6 +110,6 @@ def test_a_messy_population_may_begin_at_any_stage_of_an_era():
 def test_annealing_still_takes_worse_steps_after_failures(climbers):
     graph = graph_of({"kind": "simulated-annealing", "population": climbers}, {"dynamic": True})
     steps = list(generations(graph, [0, 0, 1, 0.7, 0.7, *[0] * 20]))
-    totals = [step.survivors[0]["worse_total"] for step in steps[1:]]
+    totals = [step.states[0].memory["worse_total"] for step in steps[1:]]
     assert all((one <= other).all() for one, other in itertools.pairwise(totals))
     assert (totals[-1] > totals[4]).all()
