@@ -111,7 +111,7 @@ def measure(
 ) -> dict[str, Any]:
     """Gather the correlations, takeover times and population sizes: what `--json` prints."""
     costs = by_goal[0].fitness * sample.goal.signs[0]
-    population, selection = algorithm["population"], algorithm["selection"]
+    population, selection = algorithm["population"], algorithm.get("selection")
     algorithms = [{"population": population, "selection": other} for other in OTHER_SELECTIONS]
     # A schedule has no kind, and the user's function is "file.py:name" or "<name>".
     kind = selection.get("kind") if isinstance(selection, dict) else None

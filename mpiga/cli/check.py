@@ -87,8 +87,7 @@ def _examine(trial: Trial, search: Search, ranks: int) -> float:
 def _designs(search: Search) -> list[Task]:
     """Make a task of the run's first design, and of a few random others in that one's context."""
     (request,) = alone(search).ask()
-    breeder = search.strategy.breeder
-    random = breeder.first_generation(4 * MOST_DESIGNS, search.start[:0], 1)["genome"]
+    random = search.strategy.random_designs(4 * MOST_DESIGNS, 1)["genome"]
     genomes = np.concatenate((request.designs["genome"][:1], search.genome.pack(random)))
     designs = take(request.designs, np.zeros(len(genomes), int)) | {"genome": genomes}
     keys = search.keys(designs)

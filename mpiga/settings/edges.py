@@ -180,7 +180,7 @@ def _read_edge(link: Link, searches: dict[str, Search], shares: int, library: Li
         raise BadInput(f"{where} cannot move designs {ends}: {error}") from None
     return Edge(
         [list(searches).index(name) for name in table["source"]],
-        target.strategy.breeder,
+        target.strategy.feasible,
         table["every"],
         table["migrants"],
         pick,
@@ -208,7 +208,7 @@ def _translation(
         if kind == "join" and genomes == [target.genome]:
             return lambda rows, rng: rows[0]
         translate = built_in(kind, given, genomes, target.genome)
-    trials = [own.strategy.breeder.first_generation(1, own.start[:1])["genome"] for own in sources]
+    trials = [own.strategy.random_designs(1, 0, own.start[:1])["genome"] for own in sources]
     translate(trials, stream("trial"))
     return translate
 

@@ -13,7 +13,7 @@ from mpiga.errors import BadInput
 from mpiga.fitness.read import SOURCES, CommandTable, PolicyTable
 from mpiga.fitness.read_folders import FolderTable
 from mpiga.options import Count, Method, Options
-from mpiga.strategies.read import AlgorithmTable
+from mpiga.strategies.read import common_keys
 
 MOST_POPULATIONS = 256
 SECTIONS = ("fitness", "genome", "algorithm")
@@ -102,7 +102,7 @@ def overridden(run: Options, own: Options) -> Options:
         unsuited |= {"goal", "limits", "weights"} if "builtin" in sources else set()
     fitness = merged({k: v for k, v in fitness.items() if k not in unsuited}, new_fitness)
     if (kind := new_algorithm.get("kind", algorithm.get("kind"))) != algorithm.get("kind"):
-        common = options.declared(AlgorithmTable)
+        common = common_keys(kind)
         algorithm = {k: v for k, v in algorithm.items() if k in common} | {"kind": kind}
     genome = merged({} if "builtin" in fitness else genome, new_genome)
     return {
