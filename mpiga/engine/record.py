@@ -1,6 +1,7 @@
 """All that a run has done so far: in memory as far as the search needs it, and on disk."""
 
 import platform
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,12 +18,12 @@ from mpiga.settings.read import Settings
 from mpiga.store.checkpoint import Checkpoint, Head
 from mpiga.store.journal import records
 from mpiga.store.paths import RunPaths
-from mpiga.store.saved import Saved, population_table
+from mpiga.store.saved import Saved, population_table, strategy_tables
 from mpiga.store.shared_columns import SharedColumns
 from mpiga.store.state import JobSpan, RunState
-from mpiga.strategies import noise
 from mpiga.strategies.search import Search
-from mpiga.strategies.step import Step
+from mpiga.strategies.step import SearchState, Step
+from mpiga.strategies.strategy import State
 from mpiga.table import Array, Table, byte_rows, concat, nested, row_bytes, size, take, under
 
 
@@ -49,7 +50,7 @@ class Record:
             Causes([]),
         )
         self.leaders, self.history = self.standings.leaders, self.standings.history
-        self.populations: list[Table] = [{} for _ in self.graph.populations]
+        self.search = SearchState(self.graph)
         self.skipped = 0  # slots that pre-calculation left unscored
         self.failed_ids: list[int] = []
         self.proven: dict[
@@ -57,12 +58,14 @@ class Record:
         ] = {}  # for each fitness, a design that an earlier job has scored
         self.failed_before: dict[int, int] = {}  # calls, by ledger entry
         self.waited = 0.0  # seconds that score jobs have taken since the checkpoint
-        self.asked: dict[str, Table] = {}  # the designs of the generation in hand
-        self._tally: noise.Tally = {}
         self.has_scores = False  # whether any design that the search has used has one
         # For each fitness, the length of each result: 1 for a number.
         self._results: list[dict[str, int]] = [{} for _ in settings.fitnesses]
         self._unsettled: list[_Adopted] = []
+
+    @property
+    def asked(self) -> Mapping[str, Table]:
+        return self.search.asked
 
     def resume(self, saved: Saved) -> None:
         self.causes, usage = Causes(saved.state.causes), saved.state.usage
@@ -70,11 +73,10 @@ class Record:
             [JobSpan(job.ranks, job.start, job.end) for job in usage.jobs],
             usage.slow,
         )
-        self.populations = [
-            saved.head.read(population_table(own.name, "state/population"))
-            for own in self.graph.populations
-        ]
-        self.standings.restore(saved, self.populations)
+        states = [State(*saved.strategy_state(node.name)) for node in self.graph.populations]
+        asked = {name: saved.head.read(f"state/asked/{name}") for name in saved.state.asked}
+        self.search = SearchState(self.graph, saved.state.generations, states, asked)
+        self.standings.restore(saved, self.search.populations)
         call_entries: list[Array] = []
         for table, block in self.checkpoint.resume(saved):
             if table in ("calls", "journal"):
@@ -90,9 +92,8 @@ class Record:
             entry: call for entry, call in self.failed_before.items() if self.ledger.call[entry] < 0
         }
         self.skipped, self._results = saved.state.skipped, saved.state.results
-        if self.ledger.successes:  # until then any edit is free, and may change what is bred
-            names = saved.state.asked
-            self.asked = {name: saved.head.read(f"state/asked/{name}") for name in names}
+        if not self.ledger.successes:  # until then any edit is free, and may change what is bred
+            self.search.forget_asked()
 
     def _recall(self, calls: Table, latest_job: bool) -> Array:
         """Give their entries."""
@@ -132,8 +133,7 @@ class Record:
             search, entries = self.graph.searches[fitness], all_entries[rows]
             self._consider(search, designs, entries)
             values = self.ledger.values(entries, search.goal)
-            if search.sampling.noisy:
-                noise.add_samples(search.keys(designs), values, self._tally)
+            self.search.recall(search, designs, self.ledger.id[entries], values)
             if len(scored := np.flatnonzero(~np.isnan(values[:, 0]))):
                 self.has_scores = True
                 # A test of the fitness is best made on the design that the user will pick.
@@ -144,9 +144,7 @@ class Record:
                     self.proven[fitness] = search.task(byte_rows(search.keys(design)), design)
 
     def next_step(self) -> Step:
-        step = Step(self.graph, len(self.history), self.populations, self._tally, self.asked)
-        self.asked = step.asked
-        return step
+        return self.search.step()
 
     def save_notes(self) -> None:
         """Put in the journal what the watch has learnt."""
@@ -184,15 +182,13 @@ class Record:
         """The step's generation is complete."""
         for table, block in self._settle():
             self.checkpoint.add(table, block)
-        self.populations, self.asked = step.survivors, {}
-        step.commit()
+        self.search.close(step)
+        populations = self.search.populations
         for number in self.graph.active(step.generation):
-            if population := self.populations[number]:
+            if population := populations[number]:
                 self.skipped += int(np.sum(population.get("unscored", 0)))
                 self.checkpoint.add("members", self._columns.members(population, number))
-        self.standings.close(
-            self.populations, self.ledger.evaluations, self.checkpoint.rows("members")
-        )
+        self.standings.close(populations, self.ledger.evaluations, self.checkpoint.rows("members"))
 
     def _settle(self) -> list[tuple[str, Table]]:
         blocks = []
@@ -224,8 +220,8 @@ class Record:
             unsettled.setdefault(table, []).append(block)
         tables = self.standings.tables()
         tables |= {f"state/asked/{name}": designs for name, designs in self.asked.items()}
-        for own, population in zip(self.graph.populations, self.populations, strict=True):
-            tables[population_table(own.name, "state/population")] = population
+        for own, (members, memory) in zip(self.graph.populations, self.search.states, strict=True):
+            tables |= strategy_tables(own.name, members, memory)
             tables[population_table(own.name, "state/start")] = {"genome": own.search.start}
         state = RunState(
             ended_by=ended_by,

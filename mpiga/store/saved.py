@@ -10,7 +10,7 @@ import numpy as np
 from mpiga.errors import BadInput
 from mpiga.store.hdf import Tables, damaged
 from mpiga.store.journal import records
-from mpiga.store.migration import upgrade_state
+from mpiga.store.migration import split_memory, upgrade_state
 from mpiga.store.paths import RunPaths
 from mpiga.store.state import SavedState
 from mpiga.table import Array, Table, concat, take
@@ -44,6 +44,15 @@ class Saved:
     def start(self, population: str) -> Array | None:
         """The designs that the user gave it, if the run has such a population."""
         return self.head.read(population_table(population, "state/start")).get("genome")
+
+    def strategy_state(self, population: str) -> tuple[Table, dict[str, Array]]:
+        """A population's members, and its strategy's memory."""
+        members, memory = split_memory(
+            self.head.read(population_table(population, "state/population"))
+        )
+        for name, column in self.head.read(population_table(population, "state/memory")).items():
+            memory[name.removesuffix("/array")] = column[0, ...]
+        return members, memory
 
     def watched(self) -> dict[str, dict[str, Any]]:
         """The latest note on each file and callable that scores depend on, by kind and name."""
@@ -103,6 +112,15 @@ def populations_of(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def population_table(population: str, table: str) -> str:
     return f"populations/{population}/{table}" if population else table
+
+
+def strategy_tables(population: str, members: Table, memory: dict[str, Array]) -> dict[str, Table]:
+    """What `Saved.strategy_state` reads. An array of any shape is the one row of its own table."""
+    tables = {population_table(population, "state/population"): members}
+    for name, array in memory.items():
+        row = np.asarray(array)[None]
+        tables[population_table(population, f"state/memory/{name}")] = {"array": row}
+    return tables
 
 
 def part_name(run_id: str, number: int) -> str:
