@@ -16,7 +16,7 @@ def pairings(count: int, opponents: int | str, rng: Generator) -> Array:
 
 
 def mean_results(games: Array) -> Array:
-    """From (design, game, result). Failed games do not count, and a design with no other fails."""
+    """Each design's means, from (design, game, result). It fails only if all of its games do."""
     played = np.isfinite(games[:, :, :1])
     counts = played.sum(axis=1)
     return np.where(played, games, 0).sum(axis=1) / np.where(counts, counts, np.nan)

@@ -17,6 +17,8 @@ from mpiga.table import Array, Table, put, take
 
 @dataclass(frozen=True, kw_only=True)
 class Generational(BreedingStrategy):
+    """The classic GA. With `precalculate`, it scores only what the next tournaments include."""
+
     elites: Annotated[int, Meta(ge=0)]
     precalculate: bool = False
 
@@ -26,11 +28,8 @@ class Generational(BreedingStrategy):
                 f"algorithm.elites is {self.elites}, which leaves no room for children in a "
                 f"population of {self.population}."
             )
-        breeder = self.breeder
-        foreseen = breeder.selection.kind == "tournament" and not (
-            breeder.feasible or breeder.mating
-        )
-        if self.precalculate and not foreseen:
+        by_tournament = self.breeder.selection.kind == "tournament"
+        if self.precalculate and (self.feasible or self.breeder.mating or not by_tournament):
             raise BadInput(
                 "algorithm.precalculate needs to know the draws in advance, so it needs tournament "
                 "selection, no mating rule and no fitness.feasible."
@@ -43,7 +42,8 @@ class Generational(BreedingStrategy):
     def start(self, genomes: Array) -> Rounds[Table]:
         designs = self.random_designs(self.population, 0, genomes)
         slots = self._to_score(np.arange(len(genomes)), 0)
-        return self._filled((yield designs if slots is None else take(designs, slots)), 0, slots)
+        scored = yield designs if slots is None else take(designs, slots)
+        return self._filled(scored, 0, slots)
 
     def step(self, population: Table, generation: int) -> Rounds[Table]:
         standing = self.breeder.standing(population)
@@ -65,7 +65,7 @@ class Generational(BreedingStrategy):
         return self._filled(offspring.children, generation, slots)
 
     def _to_score(self, always: Array, generation: int) -> Array | None:
-        """Pre-calculation scores only what a tournament will include. None stands for all."""
+        """The slots to score: `always`, and the next tournaments' entrants. None stands for all."""
         if not self.precalculate:
             return None
         return np.union1d(always, self.breeder.entrants(self.population, generation + 1))

@@ -13,6 +13,8 @@ WELL_SAMPLED = 5
 
 
 class Samples(NamedTuple):
+    """How often a design was sampled, how often that gave results, and their sum."""
+
     asked: int = 0
     scored: int = 0
     total: Array | float = 0.0
@@ -50,23 +52,26 @@ def plan_confirmation(keys: list[bytes], tally: Tally, goal: Goal) -> list[tuple
 
 def add_samples(keys: list[bytes], values: Array, tally: Tally) -> None:
     for key, value in zip(keys, values, strict=True):
-        good = np.isfinite(value).all()
         asked, scored, total = tally.get(key, Samples())
-        tally[key] = Samples(asked + 1, scored + int(good), total + value if good else total)
+        if np.isfinite(value).all():
+            tally[key] = Samples(asked + 1, scored + 1, total + value)
+        else:
+            tally[key] = Samples(asked + 1, scored, total)
 
 
-def merge(samples: Tally, tally: Tally) -> None:
-    """Two populations may sample one design. Samples come in order, so more include fewer."""
-    tally.update(
-        {k: own for k, own in samples.items() if own.asked > tally.get(k, Samples()).asked}
-    )
+def merge(latest: Tally, tally: Tally) -> None:
+    """Bring `tally` up to date. Where two populations sampled a design, more include fewer."""
+    for key, samples in latest.items():
+        if samples.asked > tally.get(key, Samples()).asked:
+            tally[key] = samples
 
 
 def means(keys: list[bytes], tally: Tally, goal: Goal) -> Array:
     result = np.full((len(keys), len(goal.needed)), np.nan)
     for row, key in enumerate(keys):
-        if tally[key].scored:
-            result[row] = tally[key].total / tally[key].scored
+        _, scored, total = tally[key]
+        if scored:
+            result[row] = total / scored
     return result
 
 

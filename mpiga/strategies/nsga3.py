@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -13,12 +12,11 @@ from mpiga.streams import stream
 from mpiga.table import Array, Table
 
 
-@dataclass(frozen=True)
 class Nsga3(Nsga2):
     def spread(
         self, objectives: Array, chosen: Array, border: Array, room: int, generation: int
     ) -> Array:
-        """Fill the emptiest directions first, each with its nearest designs."""
+        """The rows of `border` that survive: the nearest to the emptiest directions first."""
         if len(border) == room:
             return border
         directions = reference_directions(objectives.shape[1], self.population)
@@ -44,8 +42,8 @@ def reference_directions(goals: int, most: int) -> Array:
         parts = 1
         while math.comb(parts + goals, goals - 1) <= room:
             parts += 1
-        bars = np.array(list(itertools.combinations(range(parts + goals - 1), goals - 1)))
-        return parts, (np.diff(bars, prepend=-1, append=parts + goals - 1) - 1) / parts
+        dividers = np.array(list(itertools.combinations(range(parts + goals - 1), goals - 1)))
+        return parts, (np.diff(dividers, prepend=-1, append=parts + goals - 1) - 1) / parts
 
     parts, points = layer(most)
     if parts < goals <= most - len(points):
@@ -54,7 +52,7 @@ def reference_directions(goals: int, most: int) -> Array:
 
 
 def _normalised(objectives: Array) -> Array:
-    """From the ideal point, in units of where the plane through the extremes meets each axis."""
+    """Distances from the ideal point, scaled so that the extremes' plane meets each axis at 1."""
     points = objectives / 2 - objectives.min(axis=0) / 2
     points /= np.where(points.max(axis=0) > 0, points.max(axis=0), 1)
     goals = points.shape[1]

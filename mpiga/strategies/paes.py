@@ -18,9 +18,10 @@ from mpiga.table import Array, Table, size, take
 
 @dataclass(frozen=True, kw_only=True)
 class Paes(BreedingStrategy):
-    """Its population is the archive, of at most `population` designs, with the climber marked.
+    """Climbs by mutation. Its population is the archive, in which the climber is marked.
 
     A generation makes `children` mutants of the climber, and judges them one after the other.
+    The archive holds `population` designs at the most.
     """
 
     children: Count = 1
@@ -40,14 +41,12 @@ class Paes(BreedingStrategy):
         return archive | {"climber": np.arange(size(archive)) == 0}
 
     def step(self, population: Table, generation: int) -> Rounds[Table]:
-        rank = (~population["climber"]).astype(int)
-        both = (
-            yield from self.offspring(population, {"rank": rank}, self.children, generation)
-        ).both
-        return self._archived(population, both)
+        standing = {"rank": (~population["climber"]).astype(int)}
+        offspring = yield from self.offspring(population, standing, self.children, generation)
+        return self._archived(population, offspring.both)
 
     def host(self, population: Table, guests: Table, rule: str, rng: Generator) -> Table:
-        """Migrants are judged as mutants are."""
+        """Take in migrants as if they were mutants."""
         return self._archived(population, followed_by(population, guests))
 
     def _archived(self, population: Table, both: Table) -> Table:
@@ -57,26 +56,27 @@ class Paes(BreedingStrategy):
         return take(both, archive) | {"climber": archive == climber}
 
     def _judge(self, both: Table, archive: Array, climber: int, child: int) -> tuple[Array, int]:
-        judged = {name: both[name] for name in ("objectives", "violation")}
-        members, mutant = take(judged, archive), take(judged, slice(child, child + 1))
+        """The archive and the climber after one more child. All three are rows of `both`."""
+        scores = {name: both[name] for name in ("objectives", "violation")}
+        members, mutant = take(scores, archive), take(scores, slice(child, child + 1))
         same = (members["objectives"] == mutant["objectives"]).all(axis=1)
-        if (
-            outdone(mutant, members)[0]
-            or (same & (members["violation"] == mutant["violation"])).any()
-        ):
+        same &= members["violation"] == mutant["violation"]
+        if same.any() or outdone(mutant, members)[0]:
             return archive, climber
         archive = np.append(archive[~outdone(members, mutant)], child)
         crowd = self._crowds(both["objectives"][archive])
         if climber not in archive or crowd[-1] < crowd[archive == climber][0]:
             climber = child
         if len(archive) > self.population:  # the latest in the fullest cell goes, if no climber
-            archive = np.delete(archive, -1 - np.where(archive == climber, 0, crowd)[::-1].argmax())
+            crowd[archive == climber] = 0
+            archive = np.delete(archive, np.flatnonzero(crowd == crowd.max())[-1])
         return archive, climber
 
     def _crowds(self, objectives: Array) -> Array:
-        """How many designs share each one's cell."""
+        """For each design, how many are in its cell of the grid."""
         offsets = objectives / 2 - objectives.min(axis=0) / 2
         shares = offsets / np.where(offsets.max(axis=0) > 0, offsets.max(axis=0), 1)
         cells = np.minimum(shares * 2**self.depth, 2**self.depth - 1).astype(np.int32)
-        _, cell, counts = np.unique(cells.view(f"V{cells[0].nbytes}").ravel(), False, True, True)
+        names = cells.view(f"V{cells[0].nbytes}").ravel()  # a row's bytes sort faster than a row
+        _, cell, counts = np.unique(names, return_inverse=True, return_counts=True)
         return counts[cell]

@@ -19,17 +19,20 @@ from mpiga.table import Array, Table, row_bytes, size, take
 
 
 class Request(NamedTuple):
+    """The designs of one fitness that a round asks to have scored."""
+
     search: "Search"  # that of any population with this fitness
     keys: list[bytes]
     designs: Table  # genome (packed), parents, operation, and any sample, generation or opponent
 
 
 Answer = tuple[Array, Array]  # each row's id, and its needed results: NaN for a failure
-Scoring = Generator[Request, Answer, Table]
 
 
 @dataclass(frozen=True)
 class Search:
+    """A population's strategy, and the fitness that judges its designs."""
+
     strategy: Strategy
     genome: Genome
     goal: Goal
@@ -44,58 +47,59 @@ class Search:
             columns.append(self.genome.canonical(designs["opponent"]))
         if self.sampling.dynamic:
             columns.append(designs["generation"][:, None])
-        whole = (
-            np.hstack([column.view(np.uint8) for column in columns]) if columns[1:] else columns[0]
-        )
+        rows = columns[0]
+        if len(columns) > 1:
+            rows = np.hstack([column.view(np.uint8) for column in columns])
         digest = partial(xxh3_128_digest, seed=self.fitness) if self.fitness else xxh3_128_digest
-        return list(map(digest, row_bytes(whole)))
+        return list(map(digest, row_bytes(rows)))
 
     def task(self, keys: Array, designs: Table) -> Task:
-        told = {"generation": self.sampling.dynamic, "opponent": self.sampling.opponents}
-        context = {name: designs[name] for name in told if told[name]}
+        """These designs as they are sent to a rank, with what the fitness is told of them."""
+        is_told = {"generation": self.sampling.dynamic, "opponent": self.sampling.opponents}
+        context = {name: designs[name] for name in is_told if is_told[name]}
         return Task(self.fitness, keys, designs["genome"], context)
 
-    def score(self, designs: Table, generation: int, number: int, tally: noise.Tally) -> Scoring:
-        """Judge the designs that the strategy asks for in a generation's round of that number."""
+    def score(
+        self, designs: Table, generation: int, round_number: int, tally: noise.Tally
+    ) -> Generator[Request, Answer, Table]:
+        """Request the results of a round's designs, and return their ids and scores."""
         designs = designs | {"genome": self.genome.pack(designs["genome"])}
         if self.sampling.dynamic:
             designs["generation"] = np.full(size(designs), generation, np.int32)
         if self.sampling.noisy:
             return (yield from self._sample(designs, tally))
-        if opponents := self.sampling.opponents:
-            rng = stream(self.strategy.seed, generation, number, "games")
-            return (
-                yield from self._play(designs, contests.pairings(size(designs), opponents, rng))
-            )
+        if self.sampling.opponents:
+            rng = stream(self.strategy.seed, generation, round_number, "games")
+            opponents = contests.pairings(size(designs), self.sampling.opponents, rng)
+            return (yield from self._play(designs, opponents))
         ids, values = yield Request(self, self.keys(designs), designs)
         return {"id": ids} | self.goal.judge(values)
 
-    def _sample(self, designs: Table, tally: noise.Tally) -> Scoring:
+    def _sample(self, designs: Table, tally: noise.Tally) -> Generator[Request, Answer, Table]:
+        """Judge noisy designs by the mean of their samples. Each goes by the id of its latest."""
         goal, keys = self.goal, self.keys(designs)
-        latest: dict[bytes, int] = {}
+        latest_id: dict[bytes, int] = {}
         for planner in (noise.plan_samples, noise.plan_confirmation):
             if plan := planner(keys, tally, goal):
                 rows, samples = np.array(plan).T
-                ids, values = yield Request(
-                    self,
-                    [noise.sample_key(keys[row], sample) for row, sample in plan],
-                    take(designs, rows) | {"sample": samples},
-                )
+                sample_keys = [noise.sample_key(keys[row], sample) for row, sample in plan]
+                repeats = take(designs, rows) | {"sample": samples}
+                ids, values = yield Request(self, sample_keys, repeats)
                 sampled = [keys[row] for row in rows]
                 noise.add_samples(sampled, values, tally)
-                latest.update(zip(sampled, ids, strict=True))
+                latest_id.update(zip(sampled, ids, strict=True))
         means = noise.means(keys, tally, goal)
         return goal.judge(means) | {
-            "id": np.array([latest[key] for key in keys]),
+            "id": np.array([latest_id[key] for key in keys]),
             "samples": np.array([tally[key].scored for key in keys]),
             "means": means,
         }
 
-    def _play(self, designs: Table, against: Array) -> Scoring:
-        """Each game is an evaluation. A design goes by the id of its earliest."""
-        games = take(designs, np.arange(size(designs)).repeat(against.shape[1]))
-        games["opponent"] = designs["genome"][against.ravel()]
+    def _play(self, designs: Table, opponents: Array) -> Generator[Request, Answer, Table]:
+        """Judge designs by the mean of their games. Each goes by the id of its earliest."""
+        games = take(designs, np.arange(size(designs)).repeat(opponents.shape[1]))
+        games["opponent"] = designs["genome"][opponents.ravel()]
         ids, values = yield Request(self, self.keys(games), games)
-        means = contests.mean_results(values.reshape(*against.shape, -1))
-        first = ids.reshape(against.shape).min(axis=1)
-        return self.goal.judge(means) | {"id": first, "means": means}
+        means = contests.mean_results(values.reshape(*opponents.shape, -1))
+        earliest = ids.reshape(opponents.shape).min(axis=1)
+        return self.goal.judge(means) | {"id": earliest, "means": means}

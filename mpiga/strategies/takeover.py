@@ -31,7 +31,7 @@ def takeover(algorithm: Options, costs: Array) -> tuple[str, dict[str, Any]]:
     if algorithm.get("grid"):
         words.append(f"on a grid of {' × '.join(map(str, algorithm['grid']))}")
     rng = stream("takeover")
-    trials, times = [], list[float]()
+    trials = []
     for _ in range(max(3, min(41, 100_000 // algorithm["population"]))):
         trials.append(_trial(algorithm, breeder, costs, rng))
         times = [time for time in trials if time is not None]
