@@ -8,7 +8,6 @@ import numpy as np
 from mpiga.errors import RunFailed
 from mpiga.fitness.calls import CallFailed
 from mpiga.fitness.goal import PLAIN, Goal
-from mpiga.table import Array
 
 MOST_ITEMS = 10_000  # of an array
 
@@ -31,17 +30,18 @@ def named(answer: Any, goal: Goal, rows: int | None, is_game: bool = False) -> M
     goals = list(goal.directions)
     if len(goal.needed) == 1:
         return {goals[0]: answer}
+    if goals != goal.needed:
+        raise CallFailed(f"the function must return a dict with {', '.join(goal.needed)}")
     try:
         values = np.array(_plain(answer), np.float64)
     except (TypeError, ValueError):
         values = np.empty(0)
     by_goal = values if isinstance(answer, tuple) else values.T
-    if goals == goal.needed and by_goal.shape[:1] == (len(goals),):
+    if by_goal.shape[:1] == (len(goals),):
         return dict(zip(goals, by_goal, strict=True))
-    if rows and goals == goal.needed and by_goal.shape == (rows, len(goals)):
+    if rows and by_goal.shape == (rows, len(goals)):
         raise _not_by_row(f"{len(goals)} rows for {rows} designs")
-    tuples = " or a tuple" * (goals == goal.needed)
-    raise CallFailed(f"the function must return a dict{tuples} with {', '.join(goal.needed)}")
+    raise CallFailed(f"the function must return a dict or a tuple with {', '.join(goals)}")
 
 
 def as_results(
@@ -69,15 +69,17 @@ def not_saved(names: Iterable[str]) -> str:
 
 
 def _numbers(value: Any, rows: int | None, name: str, goal: Goal) -> Any:
+    """One result as a float or an array of them. If it is neither, TypeError or ValueError."""
     if isinstance(value, float) and not rows:
         return float(value)
-    given = np.array(_plain(value))
-    if value is None or given.dtype.kind in "USc":
+    numbers = np.array(_plain(value))
+    if value is None or numbers.dtype.kind in "USc":
         raise TypeError
-    numbers = given.astype(np.float64)
+    numbers = numbers.astype(np.float64)
     if rows and numbers.size != rows and numbers.shape[:1] != (rows,):
         if numbers.ndim and name in goal.needed:
-            raise _not_by_row(f"{len(numbers)} results for {rows} design{'s' * (rows > 1)}")
+            designs = f"{rows} designs" if rows > 1 else "1 design"
+            raise _not_by_row(f"{len(numbers)} results for {designs}")
         raise ValueError
     numbers = numbers.reshape(rows or 1, -1)
     if not 0 < numbers.shape[1] <= (1 if name in goal.directions else MOST_ITEMS):
@@ -93,8 +95,8 @@ def _is_empty(value: Any) -> bool:
     return not len(value) if isinstance(value, list | tuple) else getattr(value, "size", 1) == 0
 
 
-def _plain(value: Any) -> Array | Any:
-    """Without what NumPy would refuse or misread: a tensor's gradient, or a masked value."""
+def _plain(value: Any) -> Any:
+    """The value without what NumPy would refuse or misread: a tensor's gradient, or a mask."""
     if isinstance(value, list | tuple):
         return [item if type(item) is float else _plain(item) for item in value]
     if hasattr(value, "filled"):
@@ -105,7 +107,7 @@ def _plain(value: Any) -> Array | Any:
 
 
 def _false_as_missing(value: Any) -> Any:
-    """In place of a score, False can only mean that there is none."""
+    """The value with NaN for each False, which in place of a score means that there is none."""
     if isinstance(value, list | tuple):
         items = [_false_as_missing(item) for item in value]
         return tuple(items) if isinstance(value, tuple) else items
@@ -120,8 +122,8 @@ def _no_number(value: Any, rows: int | None, name: str, goal: Goal, source: str)
     return CallFailed(f"{source} returned {kind} for {name}, not {wanted}", f"{value!r:.500}")
 
 
-def _not_by_row(found: str) -> RunFailed:
+def _not_by_row(returned: str) -> RunFailed:
     return RunFailed(
-        f"the vectorized function returned {found}. A row is a design: gene 0 is x[:, 0], "
+        f"the vectorized function returned {returned}. A row is a design: gene 0 is x[:, 0], "
         "and the answer needs one row for each design."
     )

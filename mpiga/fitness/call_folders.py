@@ -29,9 +29,9 @@ class CallFolders:
     copies: dict[str, Path]
     keep: str
     names: dict[str, Any]  # that templates know beside the genes; each call fills in some
-    scratch: str  # this job's own; variables in it are each node's
+    scratch: str  # where this job makes them; each node expands the variables in it
     files: Path  # the run's folder
-    kept: Path
+    kept: Path  # where those that are kept go
 
     @property
     def inputs(self) -> list[str]:
@@ -39,6 +39,7 @@ class CallFolders:
         return [*self.templates, *self.links, *self.copies]
 
     def path(self, key: bytes) -> Path:
+        """Where a design's call runs. With an empty key, the folder that holds all of those."""
         scratch = os.path.expanduser(os.path.expandvars(self.scratch))
         unset = re.search(r"\$\{?\w+", scratch)
         if unset and key and not scratch.startswith(str(self.files)):
@@ -55,25 +56,24 @@ class CallFolders:
             for old in [path for pattern in results for path in matching(folder, pattern)]:
                 old.unlink()
             for target, source in self.links.items():
-                _placed(folder / target).symlink_to(source)
+                _with_parents(folder / target).symlink_to(source)
             for target, template in self.templates.items():
-                deck = _placed(folder / target)
+                deck = _with_parents(folder / target)
                 deck.unlink(missing_ok=True)
                 deck.write_bytes(template.filled(names))
-                runs = os.access(self.names["here"] / template.name, os.X_OK)
-                deck.chmod(0o755 if runs else 0o644)
+                is_executable = os.access(self.names["here"] / template.name, os.X_OK)
+                deck.chmod(0o755 if is_executable else 0o644)
         except OSError as error:
-            remove_tree(folder)
-            raise_if_full(folder.parent)
+            remove_and_check_disk(folder)
             if error.errno in DISK_FULL:
                 raise CallFailed(f"its inputs cannot be written: {error.strerror}") from None
             raise cannot_write(folder, error) from None
         return folder
 
     def _copy_inputs(self, folder: Path) -> None:
-        """A copy is the call's own, so it may be written even if its source is protected."""
+        """Copy inputs into a call's folder. A copy may be written even if its source may not."""
         for target, source in self.copies.items():
-            copy = _placed(folder / target)
+            copy = _with_parents(folder / target)
             if source.is_dir():
                 shutil.copytree(source, copy, ignore_dangling_symlinks=True, dirs_exist_ok=True)
             else:
@@ -85,7 +85,7 @@ class CallFolders:
         """Move the folder beside the run, where rank 0 prunes what it does not keep, or drop it."""
         folder = self.path(key)
         if keep and self.keep != "none" and folder.exists():
-            target = self.kept / (FAILED * failed + folder.name)
+            target = self.kept / (FAILED + folder.name if failed else folder.name)
             try:
                 self.kept.mkdir(parents=True, exist_ok=True)
                 remove_tree(target)
@@ -99,6 +99,12 @@ class CallFolders:
             self.path(b"").rmdir()
 
 
-def _placed(path: Path) -> Path:
+def remove_and_check_disk(folder: Path) -> None:
+    """Remove a call's folder, and end the job if the disk is full even without it."""
+    remove_tree(folder)
+    raise_if_full(folder.parent)
+
+
+def _with_parents(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

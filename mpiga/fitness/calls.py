@@ -1,4 +1,4 @@
-"""What scoring knows of a fitness: it takes a job, and gives the outcome of each call."""
+"""What scoring knows of a fitness: it takes a task, and gives the outcome of each call."""
 
 import resource
 import time
@@ -22,11 +22,13 @@ if TYPE_CHECKING:
     from mpiga.fitness.call_folders import CallFolders
 
 STDOUT, STDERR = "mpiga.stdout", "mpiga.stderr"  # in the folder of a command's call
-SLICE = 0.05  # seconds after which the rest of a job goes back to rank 0
+SLICE = 0.05  # seconds after which the rest of a task goes back to rank 0
 
 
 class Task(NamedTuple):
-    fitness: int  # its place among the run's
+    """Designs that are sent to a rank together, for one fitness to score."""
+
+    fitness: int  # its number among the run's fitnesses
     keys: Array  # 16 bytes a row
     genomes: Array  # packed
     context: Table  # what else the fitness is told: generation, or opponent (packed)
@@ -49,7 +51,9 @@ UNFINISHED = Failure("was stopped")  # by us or by the job's end, through no fau
 
 
 class Outcome(NamedTuple):
-    designs: int  # 1, or all of a vectorized job
+    """What one call gave, and what it cost."""
+
+    designs: int  # 1, or as many as a vectorized call was given
     start: float
     end: float
     cpu: float
@@ -61,12 +65,12 @@ class Outcome(NamedTuple):
 
 
 class CallFailed(Exception):
-    """Raised with a cause and, if there is one, a detail."""
+    """Fails one call, and not the run. Its arguments are those of `Failure`."""
 
 
 @dataclass
 class Fitness(ABC):
-    """Made on rank 0, sent to where the calls run, and loaded there."""
+    """Scores designs. It is made on rank 0, sent to where the calls run, and loaded there."""
 
     genome: Genome
     goal: Goal
@@ -74,7 +78,7 @@ class Fitness(ABC):
     timeout: float | None = field(default=None, kw_only=True)
     folders: "CallFolders | None" = field(default=None, kw_only=True)
     owner: str = field(default="", kw_only=True)  # the first population that has it
-    _uses_told = 0  # how many of this process's file uses have gone to rank 0
+    _uses_sent = 0  # how many of this process's file uses have gone to rank 0
 
     @property
     def in_rank(self) -> bool:
@@ -83,7 +87,7 @@ class Fitness(ABC):
 
     @property
     def may_use_mpi(self) -> bool:
-        """If so, it should not run in the rank, where it would talk to the job's other ranks."""
+        """Whether it might use MPI. In the rank, it would then talk to the job's other ranks."""
         return False
 
     @property
@@ -96,7 +100,7 @@ class Fitness(ABC):
         return True
 
     def __getstate__(self) -> dict[str, Any]:
-        """What `load` sets is private, and stays in its process."""
+        """The fields that are sent to a rank. What `load` sets is private, and stays behind."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     @abstractmethod
@@ -108,14 +112,14 @@ class Fitness(ABC):
         """The named results of one design or, if vectorized, of all."""
 
     def told(self, task: Task, give: Callable[[Array], Any]) -> dict[str, Any]:
-        """The design and its context, with `give` to make genomes what the user gets."""
-        context = {"design": task.genomes} | task.context
-        return {
-            name: (rows if self.vectorized else rows.item())
-            if name == "generation"
-            else give(self.genome.unpack(rows))
-            for name, rows in context.items()
-        }
+        """What the user's code is told, by name. `give` puts genomes in the form that it takes."""
+        arguments = {}
+        for name, rows in ({"design": task.genomes} | task.context).items():
+            if name == "generation":
+                arguments[name] = rows if self.vectorized else rows.item()
+            else:
+                arguments[name] = give(self.genome.unpack(rows))
+        return arguments
 
     def prepare(
         self, task: Task, seed: int, old: Iterable[str] = ()
@@ -123,9 +127,9 @@ class Fitness(ABC):
         """Make one call's folder, without the `old` results. Also give what templates know."""
         assert self.folders
         key = task.keys.tobytes()
-        told = self.told(task, lambda rows: self.genome.designs(rows, plain=True)[0])
-        design = told.pop("design")
-        names = self.folders.names | told | {"seed": call_seed(seed, key)}
+        context = self.told(task, lambda rows: self.genome.designs(rows, plain=True)[0])
+        design = context.pop("design")
+        names = self.folders.names | context | {"seed": call_seed(seed, key)}
         names |= design if self.genome.named else {"x": design}
         return self.folders.prepare(key, names, old), names
 
@@ -136,9 +140,8 @@ class Fitness(ABC):
         judged = self.goal.judge(self.goal.values(one_row, 1))
         failed = bool(np.isinf(judged["violation"][0]))
         beaten = task.folder_threshold is not None and outdone(judged, task.folder_threshold)[0]
-        self.folders.settle(
-            task.keys.tobytes(), task.keeps_folder and (failed or not beaten), failed=failed
-        )
+        keep = task.keeps_folder and (failed or not beaten)
+        self.folders.settle(task.keys.tobytes(), keep, failed)
 
     def abandon(self, key: bytes, failed: bool) -> str:
         """Tidy up after a call that failed or was killed, and give what it had printed."""
@@ -152,11 +155,11 @@ class Fitness(ABC):
             self.folders.close()
 
     def rows_at_once(self, total: int) -> int:
-        """How many of a job's designs go into a vectorized call. The rest go back to rank 0."""
+        """How many of a task's designs go into a vectorized call. The rest go back to rank 0."""
         return total
 
     def outcomes(self, task: Task) -> Iterator[Outcome]:
-        """Call design after design. A job that was thought quick and is not ends early."""
+        """Make a task's calls in turn. A task that was thought quick and is not ends early."""
         total = len(task.keys)
         count = self.rows_at_once(total) if self.vectorized else 1
         deadline = time.time() + SLICE
@@ -166,7 +169,8 @@ class Fitness(ABC):
             end = time.time()
             SIGNALS.check()  # the user's `except` may have made a score of the interruption
             scratch = [*TRACER.end_call().items()]
-            uses, self._uses_told = TRACER.uses[self._uses_told :], len(TRACER.uses)
+            uses = TRACER.uses[self._uses_sent :]
+            self._uses_sent = len(TRACER.uses)
             yield Outcome(count, start, end, _cpu_time() - cpu, results, failure, uses, scratch)
             if end > deadline:
                 return

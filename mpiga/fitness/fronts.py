@@ -9,16 +9,15 @@ from msgspec import Meta
 from mpiga.errors import BadInput
 from mpiga.fitness.problem import Problem
 from mpiga.genomes.kinds import MOST_GENES
-from mpiga.options import Options
 from mpiga.table import Array
 
 Length = Annotated[int, Meta(ge=2, le=MOST_GENES)]
+_Score = Callable[[Array], tuple[Array, ...]]  # gives a column for each goal
 
 
-def _problem(
-    length: int, low: object, high: object, goals: int, score: Callable[[Array], tuple[Array, ...]]
-) -> Problem:
-    genome: Options = {"kind": "real", "length": length, "low": low, "high": high}
+def _problem(length: int, low: object, high: object, goals: int, score: _Score) -> Problem:
+    """A problem on real genes, whose goals are called f1, f2 and so on."""
+    genome = {"kind": "real", "length": length, "low": low, "high": high}
     names = [f"f{number}" for number in range(1, goals + 1)]
     goal = dict.fromkeys(names, "minimize")
     return Problem(genome, goal, lambda x: dict(zip(names, score(x), strict=True)))
@@ -77,10 +76,8 @@ def dtlz2(*, goals: Annotated[int, Meta(ge=2, le=30)] = 3, length: Length | None
         raise BadInput(f"fitness.builtin.length is {length}, but must be at least {goals}.")
 
     def score(x: Array) -> tuple[Array, ...]:
-        angles, radius = (
-            x[:, : goals - 1].T * (np.pi / 2),
-            1 + ((x[:, goals - 1 :] - 0.5) ** 2).sum(axis=1),
-        )
+        angles = x[:, : goals - 1].T * (np.pi / 2)
+        radius = 1 + ((x[:, goals - 1 :] - 0.5) ** 2).sum(axis=1)
         points = np.cumprod([radius, *np.cos(angles)], axis=0)
         points[:-1] *= np.sin(angles)
         return tuple(points[::-1])
@@ -94,5 +91,6 @@ def tnk() -> Problem:
         wave = first**2 + second**2 - 1 - 0.1 * np.cos(16 * np.arctan2(first, second))
         return {"f1": first, "f2": second, "wave": wave, "disc": ((x - 0.5) ** 2).sum(axis=1)}
 
+    genome = {"kind": "real", "length": 2, "low": 0, "high": np.pi}
     limits = {"wave": {"min": 0}, "disc": {"max": 0.5}}
-    return _problem(2, 0, np.pi, 2, tuple)._replace(score=score, limits=limits)
+    return Problem(genome, {"f1": "minimize", "f2": "minimize"}, score, limits)

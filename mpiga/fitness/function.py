@@ -12,10 +12,11 @@ import numpy as np
 from mpiga.disk import raise_if_full
 from mpiga.errors import DISK_FULL, BadInput
 from mpiga.fitness import answers
+from mpiga.fitness.call_folders import remove_and_check_disk
 from mpiga.fitness.calls import Fitness, Task
 from mpiga.options import Options
 from mpiga.streams import call_seed
-from mpiga.table import row_bytes
+from mpiga.table import Array, row_bytes
 from mpiga.usercode.code import Code
 from mpiga.usercode.sources import Reach
 from mpiga.usercode.tracing import TRACER
@@ -23,10 +24,12 @@ from mpiga.usercode.tracing import TRACER
 
 @dataclass
 class Function(Fitness):
+    """Calls the function with a design, and with `seed` and `folder` if it has such parameters."""
+
     code: Code
     seed: int
     parameters: Options
-    folder_keys: list[str]  # those of the run file that only a function with a folder can have
+    folder_keys: list[str]  # the run file's keys that only a function with a folder can have
 
     @property
     def in_rank(self) -> bool:
@@ -42,14 +45,14 @@ class Function(Fitness):
 
     def load(self) -> None:
         self._function = self.code.load()
-        takes: dict[str, inspect.Parameter] = {}
+        accepted: dict[str, inspect.Parameter] = {}
         with contextlib.suppress(ValueError):  # compiled functions may have no signature
-            takes = dict(inspect.signature(self._function).parameters)
-        self._takes_seed = "seed" in takes
+            accepted = dict(inspect.signature(self._function).parameters)
+        self._takes_seed = "seed" in accepted
         self._takes_folder = (
-            "folder" in takes
+            "folder" in accepted
             and "folder" not in self.parameters
-            and takes["folder"].default in (None, inspect.Parameter.empty)
+            and accepted["folder"].default in (None, inspect.Parameter.empty)
         )
         if self.folder_keys and not self._takes_folder:
             raise BadInput(
@@ -60,31 +63,29 @@ class Function(Fitness):
             raise BadInput("fitness.vectorized cannot go with a function that takes a folder.")
 
     def rows_at_once(self, total: int) -> int:
-        """Never a square matrix, in which designs by column would pass for designs by row."""
-        sides = (len(self.goal.directions), 1 if self.genome.named else self.genome.length)
-        while total > 1 and total in sides:
+        """The most rows that make no square matrix, in which columns would pass for designs."""
+        widths = (len(self.goal.directions), 1 if self.genome.named else self.genome.length)
+        while total > 1 and total in widths:
             total -= 1
         return total
 
     def call(self, task: Task) -> dict[str, Any]:
-        extra = self.told(
-            task,
-            self.genome.decode if self.vectorized else lambda rows: self.genome.designs(rows)[0],
-        )
-        designs = [extra.pop(name) for name in ("design", "opponent") if name in extra]
+        keywords = self.told(task, self._decode)
+        designs = [keywords.pop(name) for name in ("design", "opponent") if name in keywords]
         if self._takes_seed:
             seeds = [call_seed(self.seed, key) for key in row_bytes(task.keys)]
-            extra["seed"] = np.array(seeds) if self.vectorized else seeds[0]
+            keywords["seed"] = np.array(seeds) if self.vectorized else seeds[0]
         folder = None
         if self._takes_folder:
-            folder = extra["folder"] = self.prepare(task, self.seed)[0]
+            folder, _ = self.prepare(task, self.seed)
+            keywords["folder"] = folder
         TRACER.begin_call(folder, self.code.reach == Reach.SOLVERS)
         try:
             with self.code.running(folder):
-                answer = self._function(*designs, **extra, **self.parameters)
+                answer = self._function(*designs, **keywords, **self.parameters)
         except OSError as error:
             if error.errno in DISK_FULL:
-                self._raise_if_disk_is_full(task, error)
+                self._raise_if_disk_is_full(folder, error)
             raise
         rows = len(task.keys) if self.vectorized else None
         named = answers.named(answer, self.goal, rows, is_game="opponent" in task.context)
@@ -93,13 +94,14 @@ class Function(Fitness):
             self.settle(task, results)
         return results
 
-    def _raise_if_disk_is_full(self, task: Task, error: OSError) -> None:
-        """Otherwise the design has written too much, and fails like any other."""
-        assert self.folders
-        if self._takes_folder:
-            self.folders.settle(task.keys.tobytes(), keep=False)
-            raise_if_full(self.folders.path(b""))
+    def _decode(self, genomes: Array) -> Any:
+        return self.genome.decode(genomes) if self.vectorized else self.genome.designs(genomes)[0]
+
+    def _raise_if_disk_is_full(self, folder: Path | None, error: OSError) -> None:
+        """End the job if the disk is full. If it is not, this design alone wrote too much."""
+        if folder:
+            remove_and_check_disk(folder)
         elif isinstance(error.filename, str | os.PathLike):
-            raise_if_full((self.code.folder / Path(error.filename)).parent)
+            raise_if_full((self.code.folder / error.filename).parent)
         else:
             raise_if_full(self.code.folder)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from mpiga.fitness.calls import STDOUT, CallFailed
 from mpiga.fitness.reading import labels, patterns, text_files
 from mpiga.fitness.reading.columns import ColumnReader
 from mpiga.fitness.reading.json_keys import value_at
-from mpiga.fitness.reading.number_text import Reading, Unreadable, found, required_number
+from mpiga.fitness.reading.number_text import Reading, Unreadable, excerpt, required_number
 from mpiga.fitness.reading.text_files import decoded, matching, piece, title
 from mpiga.table import Array
 
@@ -33,7 +33,7 @@ _SHOWN = 70  # characters on either side of a number that is explained
 
 @dataclass(frozen=True, kw_only=True)
 class Output:
-    """Where one result is. With no `after`, `column`, `pattern` or `key`, it is the last line."""
+    """Reads one result. With no `after`, `column`, `pattern` or `key`, it is the last line."""
 
     file: str | None = None
     after: str | None = None
@@ -54,7 +54,8 @@ class Output:
             value, reading = self._result(path)
             choice = self._choice(path, value)
         source = title(str(path.relative_to(folder)))
-        if (files := len(matching(folder, self.file or STDOUT))) > 1:
+        files = len(matching(folder, self.file or STDOUT))
+        if files > 1:
             source += f" (the last of {files} files)"
         if self.key is not None:
             return [f"{source}, key {self.key}: {choice}"]
@@ -82,45 +83,45 @@ class Output:
             "matching": self.pattern,
             "under the key": self.key,
         }
-        given = [f"{words} {text!r}" for words, text in places.items() if text is not None]
-        return " ".join(given) or "as its last line"
+        phrases = [f"{words} {text!r}" for words, text in places.items() if text is not None]
+        return " ".join(phrases) or "as its last line"
 
     def _result(self, path: Path) -> tuple[float | Array, Reading]:
         """The result, and the number that gave it, or for a mean or an array the last of them."""
         if self.key is None:
-            return _taken(self._readings(path), self.take or "last")
+            return _take(self._readings(path), self.take or "last")
         value = value_at(path, self.key)
         items = value if isinstance(value, list) else [value]
         if not items:
             raise Unreadable("found an empty list")
         texts = (item if isinstance(item, str) else json.dumps(item) for item in items)
         take = self.take or ("all" if isinstance(value, list) else "last")
-        return _taken((self._whole(text, 0) for text in texts), take)
+        return _take((self._as_number(text, 0) for text in texts), take)
 
     def _readings(self, path: Path) -> Iterator[Reading]:
         """The numbers to take from. Of a label's or a pattern's, only those that can be taken."""
-        spice, only_last = self.notation == "spice", self.take in (None, "last")
-        only_one = only_last or self.take == "first"
+        spice = self.notation == "spice"
+        only_last = self.take in (None, "last")
+        most = 1 if only_last or self.take == "first" else None
         if self.column is not None:
             start = labels.table_start(path, self.after) if self.after else None
             yield from ColumnReader(self.column, spice, start).read(path)
         elif self.after is not None:
-            places = labels.occurrences(path, self.after, backwards=only_last)
-            for place in islice(places, 1 if only_one else None):
-                yield labels.number_after(path, self.after, place, spice)
+            for occurrence in islice(labels.occurrences(path, self.after, only_last), most):
+                yield labels.number_after(occurrence, spice)
         elif self.pattern is not None:
             matches = patterns.matches(path, self.pattern)
             chosen = deque(matches, maxlen=1) if only_last else matches
-            for match, offset in islice(chosen, 1 if only_one else None):
+            for match, offset in islice(chosen, most):
                 yield patterns.matched_number(match, offset, spice)
         else:
             start, end = text_files.last_line(path)
             line = decoded(piece(path, start, min(end, start + _LONGEST_NUMBER)))
             if end - start > _LONGEST_NUMBER:
-                raise Unreadable(found(line))
-            yield self._whole(line, start)
+                raise Unreadable(f"found {excerpt(line)}")
+            yield self._as_number(line, start)
 
-    def _whole(self, text: str, offset: int) -> Reading:
+    def _as_number(self, text: str, offset: int) -> Reading:
         value = required_number(text, self.notation == "spice")
         return Reading(value, text.strip(), lambda line: (0, len(line)), offset)
 
@@ -141,34 +142,34 @@ class Output:
         return "the last line"
 
 
-def _taken(readings: Iterator[Reading], take: str) -> tuple[float | Array, Reading]:
+def _take(readings: Iterator[Reading], take: str) -> tuple[float | Array, Reading]:
     """What `take` makes of one or more numbers. All are read, so that a bad one fails."""
+    if take in ("min", "max"):
+        choose = min if take == "min" else max
+        chosen = choose(readings, key=attrgetter("value"))
+        return chosen.value, chosen
+    first = last = next(readings)
+    count = 0
+
+    def values() -> Iterator[float]:  # one at a time, as there may be millions
+        nonlocal count, last
+        for last in chain([first], readings):
+            count += 1
+            yield last.value
+
     if take == "all":
-        items = [(last := reading).value for reading in islice(readings, MOST_ITEMS + 1)]
-        if len(items) > MOST_ITEMS:
-            raise CallFailed(
-                f"an output has more than {MOST_ITEMS:,} numbers. Print fewer, or take one of them"
-            )
-        return np.array(items), last
+        array = np.fromiter(islice(values(), MOST_ITEMS + 1), float)
+        if count > MOST_ITEMS:
+            advice = "Print fewer, or take one of them"
+            raise CallFailed(f"an output has more than {MOST_ITEMS:,} numbers. {advice}")
+        return array, last
     if take == "mean":
-        count = 0
-
-        def values() -> Iterator[float]:
-            nonlocal count, last
-            for last in readings:
-                count += 1
-                yield last.value
-
         try:
             return math.fsum(values()) / count, last
         except OverflowError:
             raise Unreadable("its numbers are too large to add up") from None
-    if take in ("min", "max"):
-        chosen = (min if take == "min" else max)(readings, key=attrgetter("value"))
-    else:
-        first = next(readings)
-        others = deque(readings, maxlen=1)
-        chosen = others[0] if others and take == "last" else first
+    others = deque(readings, maxlen=1)
+    chosen = others[0] if others and take == "last" else first
     return chosen.value, chosen
 
 
@@ -176,17 +177,19 @@ def _one_of(take: str | None, candidates: Iterator[Any], one: str, many: str) ->
     count = sum(1 for _ in candidates)
     if count == 1:
         return f"the only {one}"
-    if take == "all":
-        return f"all {count:,} {many}, ending here"
-    return f"the {take or 'last'} of {count:,} {many}" + (", ending here" if take == "mean" else "")
+    which = "all" if take == "all" else f"the {take or 'last'} of"
+    ending = ", ending here" if take in ("all", "mean") else ""
+    return f"{which} {count:,} {many}{ending}"
 
 
 def _underlined(reading: Reading) -> list[str]:
     """A reading's line, and under it a mark for each character of the number."""
     start, end = reading.locate(reading.line)
     before, after = reading.line[:start].lstrip(), reading.line[end:].rstrip()
-    before = "..." + before[-_SHOWN:] if len(before) > _SHOWN else before
-    after = after[:_SHOWN] + "..." if len(after) > _SHOWN else after
+    if len(before) > _SHOWN:
+        before = "..." + before[-_SHOWN:]
+    if len(after) > _SHOWN:
+        after = after[:_SHOWN] + "..."
     line = re.sub(r"\s", " ", before + reading.line[start:end] + after)
     return [f"  {line}", "  " + " " * len(before) + "^" * (end - start)]
 
@@ -194,8 +197,8 @@ def _underlined(reading: Reading) -> list[str]:
 def read_output(table: Any, where: str) -> Output:
     """Check one entry of `fitness.outputs`."""
     output = Output(**options.read(options.declared(Output), table, where))
-    in_text = output.after if output.column is None else output.column
-    ways = [way for way in (in_text, output.pattern, output.key) if way is not None]
+    label_or_column = output.after if output.column is None else output.column
+    ways = [way for way in (label_or_column, output.pattern, output.key) if way is not None]
     if len(ways) > 1 or "" in (*ways, output.after):
         raise BadInput(
             f"{where} takes one of after, column, pattern or key, with some text. "
@@ -213,15 +216,3 @@ def read_output(table: Any, where: str) -> Output:
     except re.error as error:
         raise BadInput(f"{where}.pattern is not a regular expression: {error}.") from None
     return output
-
-
-def tail(folder: Path, files: list[str]) -> str:
-    """The last lines of each file that has any, under its name. Of a wildcard's, the last file."""
-    parts = []
-    for path in dict.fromkeys(path for name in files for path in matching(folder, name)[-1:]):
-        size = path.stat().st_size
-        text = decoded(piece(path, size - 1500, size).replace(b"\0", b""))
-        if lines := text.strip().splitlines()[-10:]:
-            parts.append(f"End of {title(str(path.relative_to(folder)))}:")
-            parts += [f"  {line}" for line in lines]
-    return "\n".join(parts)

@@ -1,4 +1,4 @@
-"""What a built-in problem brings."""
+"""A built-in test problem: its genome, its goal and how it scores designs."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -16,14 +16,17 @@ from mpiga.table import Array
 
 
 def royal_road(*, levels: Annotated[int, Meta(ge=1, le=4)] = 1) -> Problem:
-    """64 bits, where a whole block of ones scores its length. R1 has blocks of 8 alone.
+    """64 bits, where a full block of ones scores its length. R1 has blocks of 8 alone.
 
     Each further level adds blocks twice as long, so R2 has 4 (Mitchell, Forrest and Holland 1992).
     """
 
     def score(packed: Array) -> Array:
-        blocks = [(packed == 255).reshape(len(packed), -1, 2**level) for level in range(levels)]
-        return np.sum([8.0 * own.shape[2] * own.all(axis=2).sum(axis=1) for own in blocks], axis=0)
+        total = np.zeros(len(packed))
+        for level in range(levels):
+            is_complete = (packed == 255).reshape(len(packed), -1, 2**level).all(axis=2)
+            total += 8 * 2**level * is_complete.sum(axis=1)
+        return total
 
     return Problem({"kind": "bit", "length": 64}, "maximize", score, optimum=[1] * 64)
 
@@ -50,8 +53,8 @@ def trap(
         blocks = np.unpackbits(packed, axis=1)[:, places].reshape(len(packed), -1, order)
         return worth[blocks.sum(axis=2)].sum(axis=1)
 
-    ones = [1.0] * length if worth.argmax() == order else None
-    return Problem({"kind": "bit", "length": length}, "maximize", score, optimum=ones)
+    optimum = [1.0] * length if worth.argmax() == order else None
+    return Problem({"kind": "bit", "length": length}, "maximize", score, optimum=optimum)
 
 
 def travelling_salesman(

@@ -12,7 +12,7 @@ from mpiga.fitness.fail_if import read_fail_if
 from mpiga.fitness.goal import PLAIN, Goal
 from mpiga.fitness.outputs import Output, read_output
 from mpiga.fitness.read_folders import check_inside
-from mpiga.fitness.reading.text_files import has_wildcards
+from mpiga.fitness.reading.text_files import has_wildcards, piece
 from mpiga.fitness.shell.line import CommandLine
 from mpiga.genomes.genome import Genome
 from mpiga.options import Options
@@ -21,7 +21,7 @@ from mpiga.usercode.library import Library
 from mpiga.usercode.mentions import SCRIPTS
 
 # `./name` or `../name` at the start of a word, bare or in quotes, and what stands before it.
-_BESIDE = re.compile(
+_RELATIVE_PATH = re.compile(
     r"""(^|[\s;&|(`]+|>\s*)(?:(["'])(\.\.?/.+?)\2|(\.\.?/(?:\\ |[^\s;&|()<>`])+))"""
 )
 
@@ -37,16 +37,18 @@ def read_command(
     if not "".join(table["command"]).strip():
         raise BadInput("fitness.command is empty.")
     fail_if = read_fail_if(table["fail_if"])
-    for file in filter(None, (text.file for text in fail_if)):
-        check_inside(file, "fitness.fail_if.file", folders.links)
-    outputs = _outputs(table["outputs"], folders)
+    for marker in fail_if:
+        if marker.file:
+            check_inside(marker.file, "fitness.fail_if.file", folders.links)
+    entries = table["outputs"] or {}
+    outputs = {name: _read_output(name, entry, folders) for name, entry in entries.items()}
     reader = None if table["read"] is None else library.find(table["read"], "fitness.read")
     if reader and reader.given:
         raise BadInput('fitness.read must name a function in a file, as in "post.py:results".')
     if not reader:
         outputs = _with_needed(outputs, goal)
-    inside = folders.inputs + [output.file for output in outputs.values() if output.file]
-    command = _located(table["command"], inside, library)
+    call_files = folders.inputs + [output.file for output in outputs.values() if output.file]
+    command = _located(table["command"], call_files, library)
     line = CommandLine(command)
     for template in line.templates:
         template.check([*genome.parts, *folders.names])
@@ -56,18 +58,17 @@ def read_command(
     return Command(genome, goal, False, line, outputs, fail_if, reader, seed, folders=folders)
 
 
-def _outputs(table: dict[str, Any] | None, folders: CallFolders) -> dict[str, Output]:
-    outputs = {}
-    for name, entry in (table or {}).items():
-        output = outputs[name] = read_output(entry, f"fitness.outputs.{name}")
-        if output.file is not None:
-            check_inside(output.file, f"fitness.outputs.{name}.file", folders.links)
-            _check_matches_no_input(output.file, f"fitness.outputs.{name}.file", folders)
-    return outputs
+def _read_output(name: str, entry: Any, folders: CallFolders) -> Output:
+    where = f"fitness.outputs.{name}"
+    output = read_output(entry, where)
+    if output.file is not None:
+        check_inside(output.file, f"{where}.file", folders.links)
+        _check_matches_no_input(output.file, f"{where}.file", folders)
+    return output
 
 
 def _check_matches_no_input(pattern: str, where: str, folders: CallFolders) -> None:
-    """Or a wildcard could read the deck in place of the result."""
+    """Refuse a wildcard that could read an input, such as the deck, in place of the result."""
     if not has_wildcards(pattern):
         return
     shared = [
@@ -81,11 +82,12 @@ def _check_matches_no_input(pattern: str, where: str, folders: CallFolders) -> N
 
 
 def _with_needed(outputs: dict[str, Output], goal: Goal) -> dict[str, Output]:
-    """With one for each result that the goal needs."""
+    """The outputs, with one for each result that the goal needs."""
     if not outputs and len(goal.needed) == 1:
         return {goal.needed[0]: Output()}
     if goal.needed == [PLAIN] and len(outputs) == 1:
-        return dict.fromkeys([PLAIN, *outputs], *outputs.values())
+        (only_output,) = outputs.values()
+        return {PLAIN: only_output} | outputs
     for name in goal.needed:
         if name == PLAIN and name not in outputs:
             raise BadInput(f'fitness.goal must name an output: {{ {min(outputs)} = "minimize" }}.')
@@ -94,35 +96,40 @@ def _with_needed(outputs: dict[str, Output], goal: Goal) -> dict[str, Output]:
     return outputs
 
 
-def _located(command: str | list[str], inside: list[str], library: Library) -> str | list[str]:
-    """Point each `./program` at the run file's folder, and watch the programs for edits."""
+def _located(command: str | list[str], call_files: list[str], library: Library) -> str | list[str]:
+    """The command with each `./program` pointed at the run file's folder, and watched for edits."""
 
-    def beside(name: str, first: bool) -> bool:
-        path = library.folder / name
-        if "{{" in name or any(own and Path(name).is_relative_to(own) for own in inside):
+    def locate(name: str, is_first_word: bool) -> bool:
+        """Watch a path if it is a program beside the run file, and say whether it is."""
+        if "{{" in name or any(file and Path(name).is_relative_to(file) for file in call_files):
             return False
-        if first:
-            library.path(name, "fitness.command")
-            if not os.access(path, os.X_OK):
-                raise BadInput(f"fitness.command names {name}, which needs: chmod +x {name}")
-        if first and path.is_file():
-            with path.open("rb") as file:
-                if re.match(rb"#!.*\r\n", file.read(200)):
-                    raise BadInput(f"fitness.command names {name}, which has Windows line ends.")
-        runs = path.is_file() and (os.access(path, os.X_OK) or path.suffix.lower() in SCRIPTS)
-        if runs:
+        if is_first_word:
+            _check_can_start(name, library)
+        path = library.folder / name
+        is_program = path.is_file() and (os.access(path, os.X_OK) or path.suffix.lower() in SCRIPTS)
+        if is_program:
             library.declare(Path(os.path.abspath(path)))
-        return runs
+        return is_program
 
     def rewrite(match: re.Match[str]) -> str:
         before, quote, name = match[1], match[2] or "", match[3] or match[4]
-        if ">" in before or not beside(name.replace("\\ ", " "), first=match.start() == 0):
+        if ">" in before or not locate(name.replace("\\ ", " "), match.start() == 0):
             return match[0]
         return f"{before}{quote}{{{{ here }}}}/{name}{quote}"
 
     if isinstance(command, str):
-        return _BESIDE.sub(rewrite, command.strip())
-    return [
-        f"{{{{ here }}}}/{word}" if word.startswith(("./", "../")) and beside(word, not n) else word
-        for n, word in enumerate(command)
-    ]
+        return _RELATIVE_PATH.sub(rewrite, command.strip())
+    words = list(command)
+    for place, word in enumerate(command):
+        if word.startswith(("./", "../")) and locate(word, place == 0):
+            words[place] = "{{ here }}/" + word
+    return words
+
+
+def _check_can_start(name: str, library: Library) -> None:
+    library.path(name, "fitness.command")
+    path = library.folder / name
+    if not os.access(path, os.X_OK):
+        raise BadInput(f"fitness.command names {name}, which needs: chmod +x {name}")
+    if path.is_file() and re.match(rb"#!.*\r\n", piece(path, 0, 200)):
+        raise BadInput(f"fitness.command names {name}, which has Windows line ends.")

@@ -8,9 +8,9 @@ Opponents = Annotated[int, Meta(ge=1)] | Literal["all"]
 
 
 class Sampling(NamedTuple):
-    noisy: bool = False  # on chance
-    dynamic: bool = False  # on the generation
-    opponents: int | str | None = None  # on who else is there
+    noisy: bool = False  # the score depends on chance
+    dynamic: bool = False  # it depends on the generation
+    opponents: int | str | None = None  # how many other designs it is played against, or "all"
 
     @property
     def rescore(self) -> bool:

@@ -12,7 +12,8 @@ def rounded(value: Any) -> Any:
     """Round a float to as many digits as fit the width. Any other value is left alone."""
     if not isinstance(value, float):
         return value
-    text, digits = repr(float(value)), 17
+    text = repr(float(value))
+    digits = 17
     while len(text) > FLOAT_WIDTH:
         digits -= 1
         text = f"{value:.{digits}g}"
@@ -66,6 +67,7 @@ def as_array(value: Any) -> Any:
 
 
 def _converted(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """The value with `convert` applied to each item of its lists and tables, at any depth."""
     if isinstance(value, dict):
         return {key: _converted(item, convert) for key, item in value.items()}
     if isinstance(value, list | tuple | Iterator | ItemsView | ValuesView):

@@ -19,7 +19,8 @@ HOLE = re.compile("\0(\\d+)\0")  # stands for a value in a command, by its numbe
 
 _WIDE_TEXT = re.compile(rb"\A(\xff\xfe|\xfe\xff)|\{\0+[{%]")  # a byte order mark, or a wide {{
 _AFTER_KEY = re.compile(r"""("\s*:|^\s*[\w."'-]+\s*=)\s*\Z""", re.MULTILINE)
-_RAW = "If the braces are the file's own, put them between {% raw %} and {% endraw %}."
+_RAW_HINT = "If the braces are the file's own, put them between {% raw %} and {% endraw %}."
+_RARE_SPACES = [chr(code) for code in range(0x2000, 0x200B)]
 _TEXT_FILTERS = {
     *("capitalize", "center", "e", "escape", "format", "join", "lower", "pprint", "replace"),
     *("safe", "string", "title", "trim", "upper"),
@@ -43,7 +44,8 @@ class Template:
     """An input deck, which is filled in for each design and written to the file `target`."""
 
     def __init__(self, source: bytes, name: str, target: str = "") -> None:
-        self._source, self.name, self._target = source, name, target
+        self.name = name
+        self._arguments = source, name, target  # a compiled template cannot be pickled
         self._suffix = PurePath(target).suffix.lower()
         if _WIDE_TEXT.search(source):
             raise BadInput(
@@ -52,11 +54,11 @@ class Template:
             )
         text = source.decode(errors="surrogateescape")
         # Jinja rewrites line ends, so a carriage return travels as a space that the text lacks.
-        self._return = next(chr(code) for code in range(0x2000, 0x200B) if chr(code) not in text)
+        self._return_mark = next(space for space in _RARE_SPACES if space not in text)
         environment = self._environment()
         try:
-            tree = environment.parse(text.replace("\r", self._return))
-            _refuse_own_braces(tree, text.split("\n"))
+            tree = environment.parse(text.replace("\r", self._return_mark))
+            _refuse_literal_arrays(tree, text.split("\n"))
             _spell_operands(tree)
             if self._suffix in STRUCTURED:
                 _bracket_lists(tree)
@@ -65,23 +67,23 @@ class Template:
             self._template = environment.from_string(tree)
         except jinja2.TemplateSyntaxError as error:
             problem = str(error.message).rstrip(".")
-            raise BadInput(f"{name}, line {error.lineno}: {problem}. {_RAW}") from None
+            raise BadInput(f"{name}, line {error.lineno}: {problem}. {_RAW_HINT}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._source, self.name, self._target)
+        return type(self), self._arguments
 
     def filled(self, names: Mapping[str, Any]) -> bytes:
         return self.render(names).encode(errors="surrogateescape")
 
     def check(self, known: list[str]) -> None:
-        for name in sorted(self.names.difference(known)):
-            raise BadInput(
-                f"{self.name} uses {name}, which is not defined. {suggestion(name, known)} {_RAW}"
-            )
+        """Refuse a template that uses a name that is not among the `known`."""
+        if unknown := sorted(self.names.difference(known)):
+            hint = f"{suggestion(unknown[0], known)} {_RAW_HINT}"
+            raise BadInput(f"{self.name} uses {unknown[0]}, which is not defined. {hint}")
 
     def render(self, names: Mapping[str, Any]) -> str:
         try:
-            return self._template.render(names).replace(self._return, "\r")
+            return self._template.render(names).replace(self._return_mark, "\r")
         except (CallFailed, jinja2.TemplateError, ArithmeticError, TypeError, ValueError) as error:
             raise CallFailed(f"{self.name}: {error}") from None
 
@@ -93,9 +95,8 @@ class Template:
             comment_start_string="\0{#",  # no comments: ${#list} is shell, and must come through
             comment_end_string="#}\0",
         )
-        environment.filters["field"] = field
-        environment.filters["_printable"] = partial(printable, suffix=self._suffix)
-        environment.filters["_array"] = as_array
+        spell = partial(printable, suffix=self._suffix)
+        environment.filters.update(field=field, _printable=spell, _array=as_array)
         environment.policies["json.dumps_function"] = as_json
         return environment
 
@@ -124,7 +125,7 @@ def fill(text: str, values: list[list[str]]) -> str:
     return HOLE.sub(lambda hole: " ".join(values[int(hole[1])]), text)
 
 
-def _refuse_own_braces(tree: nodes.Template, lines: list[str]) -> None:
+def _refuse_literal_arrays(tree: nodes.Template, lines: list[str]) -> None:
     """Stop at an array of Modelica, Mathematica or C, whose braces Jinja would swallow."""
     for output in tree.find_all(nodes.Output):
         for node in output.nodes:
@@ -137,8 +138,8 @@ def _is_array(node: nodes.Node, line: str) -> bool:
     if isinstance(node, nodes.Neg | nodes.Pos):
         return _is_array(node.node, line)
     if isinstance(node, nodes.BinExpr):  # {{1/3}} is an array, and {{ 1/3 }} a calculation
-        tight = re.search(r"\{\{(?! )[-+*/()\d. eE]+\}\}", line)
-        return bool(tight) and _is_array(node.left, line) and _is_array(node.right, line)
+        unspaced = re.search(r"\{\{(?! )[-+*/()\d. eE]+\}\}", line)
+        return bool(unspaced) and _is_array(node.left, line) and _is_array(node.right, line)
     if isinstance(node, nodes.Const):  # {{ "{" }} is a way to write a brace
         return bool(re.fullmatch(r"[^{}]*\w[^{}]*", str(node.value)))
     return isinstance(node, nodes.Tuple)
@@ -146,10 +147,7 @@ def _is_array(node: nodes.Node, line: str) -> bool:
 
 def _spell_operands(tree: nodes.Template) -> None:
     """Pass what an operator, a filter or `str.format` turns into text through `printable`."""
-
-    def spelled(node: nodes.Expr) -> nodes.Expr:
-        return _filtered(node, "_printable")
-
+    spelled = partial(_filtered, name="_printable")
     for node in list(tree.find_all(nodes.Expr)):
         if isinstance(node, nodes.Concat):
             node.nodes = [spelled(operand) for operand in node.nodes]
@@ -157,8 +155,10 @@ def _spell_operands(tree: nodes.Template) -> None:
             node.right = spelled(node.right)
         elif isinstance(node, nodes.Filter | nodes.Call) and _makes_text(node):
             node.args = [spelled(argument) for argument in node.args]
-            node.dyn_args = node.dyn_args and spelled(node.dyn_args)
-            node.dyn_kwargs = node.dyn_kwargs and spelled(node.dyn_kwargs)
+            if node.dyn_args:
+                node.dyn_args = spelled(node.dyn_args)
+            if node.dyn_kwargs:
+                node.dyn_kwargs = spelled(node.dyn_kwargs)
             for keyword in node.kwargs:
                 keyword.value = spelled(keyword.value)
             if isinstance(node, nodes.Filter) and node.node:

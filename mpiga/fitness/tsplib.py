@@ -11,7 +11,8 @@ from mpiga.errors import BadInput
 from mpiga.table import Array
 
 MOST_CITIES = 5000
-_PI, _EARTH_RADIUS = 3.141592, 6378.388  # as TSPLIB has them
+_PI = 3.141592  # as TSPLIB has it
+_EARTH_RADIUS = 6378.388
 
 
 class Cities(NamedTuple):
@@ -19,7 +20,7 @@ class Cities(NamedTuple):
     places: Array | None  # east and north, for a drawing
 
 
-def _nearest_whole(values: Array) -> Array:
+def _nearest_integer(values: Array) -> Array:
     return np.floor(values + 0.5)
 
 
@@ -28,42 +29,43 @@ def _gaps(places: Array) -> list[Array]:
     return [abs(axis[:, None] - axis) for axis in places.T]
 
 
-def _squares(places: Array) -> Array:
+def _squared_distances(places: Array) -> Array:
     return np.sum(np.square(_gaps(places)), axis=0)
 
 
 def euclidean(places: Array) -> Array:
     """The rounded distances between points of a plane."""
-    return _nearest_whole(np.hypot(*_gaps(places)))
+    return _nearest_integer(np.hypot(*_gaps(places)))
 
 
 def _manhattan(places: Array) -> Array:
-    return _nearest_whole(np.sum(_gaps(places), axis=0))
+    return _nearest_integer(np.sum(_gaps(places), axis=0))
 
 
 def _maximum(places: Array) -> Array:
-    return _nearest_whole(np.max(_gaps(places), axis=0))
+    return _nearest_integer(np.max(_gaps(places), axis=0))
 
 
 def _geographical(places: Array) -> Array:
     """Kilometres, from latitudes and longitudes that are written as degrees.minutes."""
     minutes, degrees = np.modf(places)
     latitude, longitude = (_PI * (degrees + 5 * minutes / 3) / 180).T
-    across = np.cos(longitude[:, None] - longitude)
-    apart, together = np.cos(latitude[:, None] - latitude), np.cos(latitude[:, None] + latitude)
-    cosine = ((1 + across) * apart - (1 - across) * together) / 2
+    q1 = np.cos(longitude[:, None] - longitude)  # named as in TSPLIB's formula
+    q2 = np.cos(latitude[:, None] - latitude)
+    q3 = np.cos(latitude[:, None] + latitude)
+    cosine = ((1 + q1) * q2 - (1 - q1) * q3) / 2
     return np.floor(_EARTH_RADIUS * np.arccos(cosine.clip(-1, 1)) + 1)
 
 
 _METRICS: dict[str, Callable[[Array], Array]] = {
     "EUC_2D": euclidean,
-    "EUC_3D": lambda places: _nearest_whole(np.sqrt(_squares(places))),
-    "CEIL_2D": lambda places: np.ceil(np.sqrt(_squares(places))),
+    "EUC_3D": lambda places: _nearest_integer(np.sqrt(_squared_distances(places))),
+    "CEIL_2D": lambda places: np.ceil(np.sqrt(_squared_distances(places))),
     "MAN_2D": _manhattan,
     "MAN_3D": _manhattan,
     "MAX_2D": _maximum,
     "MAX_3D": _maximum,
-    "ATT": lambda places: np.ceil(np.sqrt(_squares(places) / 10)),
+    "ATT": lambda places: np.ceil(np.sqrt(_squared_distances(places) / 10)),
     "GEO": _geographical,
 }
 
@@ -116,7 +118,8 @@ def _entry(entries: dict[str, str], name: str) -> str:
 
 
 def _choice(entries: dict[str, str], keyword: str, known: list[str]) -> str:
-    if (word := _entry(entries, keyword)) not in known:
+    word = _entry(entries, keyword)
+    if word not in known:
         raise BadInput(f"whose {keyword} is {word}, but must be one of: {', '.join(known)}.")
     return word
 
@@ -140,7 +143,8 @@ def _numbers(words: list[str] | list[list[str]], section: str) -> Array:
 def _places(entries: dict[str, str], section: str, axes: int) -> Array:
     lines = (line.partition("#")[0].split() for line in _entry(entries, section).splitlines())
     rows = [words[1 : 1 + axes] for words in lines if words]
-    if len(rows) != (count := _dimension(entries.get("DIMENSION", str(len(rows))))):
+    count = _dimension(entries.get("DIMENSION", str(len(rows))))
+    if len(rows) != count:
         raise BadInput(f"which has {len(rows)} of its {count} cities.")
     if any(len(row) < axes for row in rows):
         raise BadInput(f"whose {section} needs a city's number and {axes} coordinates a line.")
@@ -150,13 +154,11 @@ def _places(entries: dict[str, str], section: str, axes: int) -> Array:
 def _matrix(entries: dict[str, str]) -> Array:
     cities = np.arange(_dimension(_entry(entries, "DIMENSION")))
     form = _choice(entries, "EDGE_WEIGHT_FORMAT", [*_FORMATS])
-    given = _FORMATS[form](cities[:, None], cities)
+    is_listed = _FORMATS[form](cities[:, None], cities)
     weights = _numbers(_entry(entries, "EDGE_WEIGHT_SECTION").split(), "EDGE_WEIGHT_SECTION")
-    if len(weights) != given.sum():
-        raise BadInput(
-            f"which has {len(weights):,} distances, but {form} needs {given.sum():,} for "
-            f"{len(cities):,} cities."
-        )
-    distances = np.zeros(given.shape)
-    distances[given] = weights
-    return np.where(given, distances, distances.T)
+    if len(weights) != is_listed.sum():
+        needed = f"{is_listed.sum():,} for {len(cities):,} cities"
+        raise BadInput(f"which has {len(weights):,} distances, but {form} needs {needed}.")
+    distances = np.zeros(is_listed.shape)
+    distances[is_listed] = weights
+    return np.where(is_listed, distances, distances.T)

@@ -75,13 +75,13 @@ JSON = st.recursive(
 def test_a_large_json_document_is_walked_rightly(tmp_path_factory, first, last, size, is_log):
     folder = tmp_path_factory.mktemp("json")
     document = json.dumps({"a": first, "b": [first, {"v": 2.5, "w": last}, last], "c": {"v": 9}})
-    (folder / "out").write_text('{"b": [0, {"v": 9}]}\n' * is_log + document + "\n")
+    earlier_lines = '{"b": [0, {"v": 9}]}\n' if is_log else ""
+    (folder / "out").write_text(earlier_lines + document + "\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_keys, "_LOADED", 8)
         patch.setattr(json_keys, "_SCANNED", size + 1)
-        assert [Output(file="out", key=key).read(folder) for key in ("b.1.v", "b.-2.v")] == [
-            2.5
-        ] * 2
+        for key in ("b.1.v", "b.-2.v"):
+            assert Output(file="out", key=key).read(folder) == 2.5
         (folder / "out").write_text(document[:-1])
         with pytest.raises(CallFailed, match="not valid JSON"):
             Output(file="out", key="b.1.v").read(folder)

@@ -15,6 +15,8 @@ from mpiga.fitness.calls import CallFailed
 from mpiga.fitness.templates import Template
 
 LONG, SHORT = 1.2345678901234568e-05, "1.23456789012346e-05"
+NEAR_JINJA = [b"{ }", b"%", b"${HOME}", b"#{ #}", b"${#a}"]
+ODD_BYTES = [b"\r\n", b"\r", b"\n", b"\xe9", b"\\", b"\x0c"]
 
 
 def filled(text, target="deck", **names):
@@ -33,7 +35,7 @@ def test_a_float_keeps_as_many_digits_as_fit_20_characters(value):
         assert text == repr(value)
     else:
         fitting = [f"{value:.{digits}g}" for digits in range(1, 17)]
-        assert json.loads(text) == float([each for each in fitting if len(each) <= 20][-1])
+        assert json.loads(text) == float([short for short in fitting if len(short) <= 20][-1])
         assert len(text) <= 20 and float(text) == pytest.approx(value, rel=1e-12, abs=0)
 
 
@@ -127,16 +129,11 @@ def test_a_name_counts_as_used_even_if_nothing_is_written():
     assert Template(b"{% set _ = depth %}", "deck").names == {"depth"}
 
 
-@given(st.lists(st.sampled_from([b"{ }", b"%", b"${HOME}", b"#{ #}", b"${#a}", b"\r\n", b"\r", b"\n", b"\xe9", b"\\", b"\x0c"])))  # fmt: skip  # noqa: E501
+@given(st.lists(st.sampled_from(NEAR_JINJA + ODD_BYTES)))
 def test_other_bytes_come_through(pieces):
     around = b" ".join(pieces)
-    text = (around + b" {{ x }} " + around).decode(errors="surrogateescape")
-    assert (
-        Template(text.encode(errors="surrogateescape"), "deck")
-        .render({"x": 1})
-        .encode(errors="surrogateescape")
-        == around + b" 1 " + around
-    )
+    template = Template(around + b" {{ x }} " + around, "deck")
+    assert template.filled({"x": 1}) == around + b" 1 " + around
 
 
 def test_a_field_is_filled_or_fails():

@@ -55,9 +55,9 @@ def test_a_text_is_not_missed_in_utf_16(project):
 
 
 @pytest.mark.parametrize(
-    ("given", "words"),
+    ("setting", "words"),
     [([""], "is empty"), ({"file": "a"}, "text is missing"), (3, "must be text")],
 )
-def test_a_mistaken_marker_is_refused(given, words):
+def test_a_mistaken_marker_is_refused(setting, words):
     with pytest.raises(mpiga.BadInput, match=words):
-        read_fail_if(given)
+        read_fail_if(setting)

@@ -31,7 +31,7 @@ def test_false_is_a_failure(run, no):
 
 
 def test_false_in_a_row_or_a_tuple_is_a_failure_too(run):
-    by_row = run(lambda xs: [x[0] <= 2 and 1 + sphere(x) for x in xs], vectorized=True)
+    by_row = run(lambda xs: [False if x[0] > 2 else 1 + sphere(x) for x in xs], vectorized=True)
     assert by_row.failures and by_row.best.fitness >= 1
     pair = run(lambda x: (False, False) if x[0] > 2 else (x[0], x[1]), goal=TWO_GOALS)
     assert pair.failures and all(design.genome[0] <= 2 for design in pair.front)
@@ -156,8 +156,8 @@ def test_a_missing_item_fails_the_call(run):
 
 def test_arrays_of_any_length_survive_ranks_and_kills_and_texts_are_named(project, twin):
     model = "return {'fitness': x @ x, 'steps': list(x[: int(x[0] % 5)]), 'mode': 'bending'}"
-    for each in (project, twin):
-        each.sphere().edit("model.py", "return float((x * x).sum())", model)
+    for copy in (project, twin):
+        copy.sphere().edit("model.py", "return float((x * x).sum())", model)
     kill(project.hung(15, ranks=2))
     assert project.command(ranks=3, DELAY=0.02).count("Not saved: mode (") == 1
     assert project.outcome() == outcome(twin.run())
@@ -174,7 +174,8 @@ def test_infinity_rules_a_design_out_with_one_call(run, seed):
 
     def score(x):
         calls.append(x.tobytes())
-        return away if (away := sphere(x - 1)) < 3.5 else math.inf
+        distance = sphere(x - 1)
+        return distance if distance < 3.5 else math.inf
 
     result = run(score, seed=seed, stop={"evaluations": 900})
     assert result.best.fitness < 0.01 and result.failures > 5
@@ -247,6 +248,7 @@ SHARED = "Path('deck').write_text(value); return solve('deck', 'answer')"
 
 
 def solver(project, body, more="", fitness=""):
+    """A project whose function has this `body`, and `more` parameters after the design."""
     project.write("model.py", SOLVER.format(body=body, more=more))
     return project.settings("generations = 2", fitness, population=6)
 
@@ -309,13 +311,11 @@ def test_a_result_is_not_trusted_if_the_call_beside_it_was_killed(project):
         "os.path.exists('died') or x[0] == 1 or (open('died', 'a'), os._exit(1)); "
         "time.sleep(0.3); return float(Path('deck').read_text())"
     )
-    solver(project, body, fitness="retries = 0").edit(
-        "run.toml", "generations = 2", "evaluations = 2"
-    )
+    solver(project, body, fitness="retries = 0")
+    project.edit("run.toml", "generations = 2", "evaluations = 2")
     project.edit("run.toml", "[stop]", "start = [[1, 0, 0, 0], [2, 0, 0, 0]]\n[stop]")
-    project.edit("model.py", "    value =", "    time.sleep(0.1 * x[0])\n    value =").command(
-        ranks=2
-    )
+    project.edit("model.py", "    value =", "    time.sleep(0.1 * x[0])\n    value =")
+    project.command(ranks=2)
     assert project.show()["best"]["fitness"] == 1
 
 

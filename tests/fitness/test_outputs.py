@@ -4,7 +4,8 @@ import pytest
 
 from mpiga.errors import BadInput
 from mpiga.fitness.calls import CallFailed
-from mpiga.fitness.outputs import TAKES, Output, read_output, tail
+from mpiga.fitness.outputs import TAKES, Output, read_output
+from mpiga.fitness.reading.text_files import tail
 
 
 def read(tmp_path, data, **how):

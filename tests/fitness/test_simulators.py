@@ -103,9 +103,7 @@ def test_a_failed_call_keeps_its_cause_output_and_folder(project, action, cause)
     result = simulator(project, fitness, "generations = 1").run()
     (group,) = result.saved.state.causes
     assert cause in group.cause and ("boom" in group.detail) == ("boom" in action)
-    assert [path.name.startswith("failed-") for path in kept(project)].count(
-        True
-    ) == result.failures
+    assert sum(path.name.startswith("failed-") for path in kept(project)) == result.failures
     assert not project.processes()
 
 
@@ -115,11 +113,12 @@ def test_only_the_best_and_the_first_failures_are_kept(project):
     )
     simulator(project, fitness, "evaluations = 70").edit("run.toml", "n = 8", "n = 30")
     project.command(ranks=3)
-    result, rows = project.run(), list(csv.DictReader(project.outcome()["designs"]))
+    result = project.run()
+    rows = list(csv.DictReader(project.outcome()["designs"]))
     first = [row["size"] for row in rows if row["failure"]][:20]
     assert result.failures > 20
-    found = [float((folder / "out").read_text()) for folder in kept(project)]
-    assert sorted(found) == pytest.approx(sorted([*map(float, first), result.best.fitness]))
+    kept_sizes = [float((folder / "out").read_text()) for folder in kept(project)]
+    assert sorted(kept_sizes) == pytest.approx(sorted([*map(float, first), result.best.fitness]))
 
 
 def test_scratch_is_used_and_left_empty(project, tmp_path, monkeypatch):

@@ -169,6 +169,7 @@ def test_a_row_too_long_to_read_is_not_read_in_part(tmp_path, heading, name):
 
 
 def started(project, text):
+    """The first generation of a run whose file of starting designs holds this text."""
     project.write("m.py", "def f(d): return 1").write("old.dat", text)
     project.write(
         "run.toml",
@@ -207,7 +208,9 @@ def test_a_starting_design_is_never_shifted(project, text, words):
 
 @pytest.mark.parametrize("separator", [",", ";", " "])
 def test_a_wide_file_takes_a_few_steps_for_each_column(tmp_path, monkeypatch, separator):
-    count, folded, fold = 16_000, [], tables.fold
+    count = 16_000
+    folded = []
+    fold = tables.fold
 
     def counted(name):
         folded.append(name)

@@ -78,9 +78,8 @@ def test_an_asymmetric_tour_goes_from_row_to_column(written):
 def test_a_run_without_coordinates_has_a_report(project, written):
     written(explicit("UPPER_ROW", "1 9 3 4 9 6"))
     builtin = 'fitness.builtin = { kind = "travelling-salesman", file = "cities.tsp" }'
-    assert (
-        project.write("run.toml", f"seed = 1\n{builtin}\nstop.generations = 2").run().best[1] == 14
-    )
+    project.write("run.toml", f"seed = 1\n{builtin}\nstop.generations = 2")
+    assert project.run().best.fitness == 14
     assert main(["report", str(project.output)]) == 0
 
 

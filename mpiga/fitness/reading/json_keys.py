@@ -16,7 +16,7 @@ _LOADED = 2 << 20  # the most bytes that are parsed as a whole
 _SCANNED = 1 << 20  # bytes at a time
 _LONGEST_KEY = 4096
 _IS_MARK = bytes(code in b'[]{}",:' for code in range(256))
-_STEPS = np.array([(code in b"[{") - (code in b"]}") for code in range(256)], np.int8)
+_DEPTH_CHANGE = np.array([(code in b"[{") - (code in b"]}") for code in range(256)], np.int8)
 
 Span = tuple[int, int]  # of bytes
 
@@ -70,7 +70,7 @@ def _member(path: Path, span: Span, part: str) -> Span:
         raise ValueError("neither a table nor a list")
     members = _members(path, span[0] + len(head) - len(text), span[1])
     if text.startswith(b"{"):
-        return _keyed(path, members, part)
+        return _value_of_key(path, members, part)
     try:
         index = _index(part)
         if index < 0:
@@ -80,7 +80,7 @@ def _member(path: Path, span: Span, part: str) -> Span:
         deque(members, maxlen=0)  # a document that is cut short, or is one of many, fails here
 
 
-def _keyed(path: Path, members: Iterator[Span], key: str) -> Span:
+def _value_of_key(path: Path, members: Iterator[Span], key: str) -> Span:
     spellings = {json.dumps(key, ensure_ascii=escaped).encode() for escaped in (True, False)}
     matches = {}
     with path.open("rb") as file:
@@ -94,17 +94,18 @@ def _keyed(path: Path, members: Iterator[Span], key: str) -> Span:
 
 def _members(path: Path, start: int, stop: int) -> Iterator[Span]:
     """What lies between the commas and colons of the table or list that opens at `start`."""
-    previous, depth, in_text, escaped = start, 0, False, b""
+    previous = start  # the latest comma or colon, or else the opening bracket
+    depth = 0
+    in_text = False
+    escaped = b""  # a backslash that ended the last block
     for offset in range(start, stop, _SCANNED):
         data = escaped + piece(path, offset, min(offset + _SCANNED, stop))
         data = data.replace(b"\\\\", b"__").replace(b'\\"', b"__")[len(escaped) :]
         escaped = b"\\" if data.endswith(b"\\") else b""
-        codes = np.frombuffer(data, np.uint8)
         places = np.flatnonzero(np.frombuffer(data.translate(_IS_MARK), bool))
-        marks = codes[places]
+        marks = np.frombuffer(data, np.uint8)[places]
         quoted = np.logical_xor.accumulate(marks == ord('"')) ^ in_text
-        steps = _STEPS[marks] * ~quoted
-        depths = depth + np.cumsum(steps)
+        depths = depth + np.cumsum(np.where(quoted, 0, _DEPTH_CHANGE[marks]))
         is_between = ((marks == ord(",")) | (marks == ord(":"))) & ~quoted & (depths == 1)
         ends = places[depths == 0]
         end = ends[0] if len(ends) else len(data)

@@ -6,25 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from mpiga.fitness.reading.number_text import (
-    NO_VALUE,
-    NUMBER,
-    SCALED,
-    Reading,
-    Unreadable,
-    found,
-    required_number,
-)
-from mpiga.fitness.reading.tables import is_rule
-from mpiga.fitness.reading.text_files import (
-    Window,
-    decoded,
-    line_end,
-    line_start,
-    lines,
-    plain,
-    windows,
-)
+from mpiga.fitness.reading import number_text, tables, text_files
+from mpiga.fitness.reading.number_text import NO_VALUE, NUMBER, SCALED, Reading, Unreadable, excerpt
+from mpiga.fitness.reading.text_files import Window, decoded, line_end, line_start
 
 _REACH = 4096  # bytes of a line that are looked at, on either side of a label
 
@@ -71,6 +55,8 @@ _NAMES = re.compile(r"[^\W\d]\s*[,/]\s*[^\W\d][\w -]*[=:]\s*\Z")  # initial, fin
 class Occurrence(NamedTuple):
     """A line with a label in it, as the text up to the label's end and the rest."""
 
+    path: Path
+    label: str
     head: str
     rest: str
     offset: int  # of the line
@@ -80,37 +66,40 @@ class Occurrence(NamedTuple):
 def occurrences(path: Path, label: str, backwards: bool = False) -> Iterator[Occurrence]:
     """Each place where the label stands as whole words. There is at least one, or it fails."""
     name = label.rstrip(" \t=:") or label
-    marks, wanted = label[len(name) :], name.encode()
-    opens, closes = (re.match(r"\w", letter) for letter in (label[0], label[-1]))
-    seen, longer = False, ""
-    for window in windows(path, backwards):
+    marks = label[len(name) :]
+    is_seen = False
+    longer_name = ""
+    for window in text_files.windows(path, backwards):
         data, offset = window.data, window.offset
-        for place in _places(window, wanted, backwards):
-            end = place + len(wanted)
-            first, last = line_start(data, place, _REACH), line_end(data, end, _REACH)
-            before, rest = decoded(data[first:place]), decoded(data[end:last])
+        for start, end in _spans(window, name.encode(), backwards):
+            first, last = line_start(data, start, _REACH), line_end(data, end, _REACH)
+            before, rest = decoded(data[first:start]), decoded(data[end:last])
             if last - end == _REACH:
                 rest = rest.rstrip("0123456789+-.eEdD")  # it may be half of a number
             if not rest.startswith(marks) and not _is_failed_measurement(rest):
                 continue
-            if (opens and _JOINED_BEFORE.search(before[-2:])) or (
-                closes and _JOINED_AFTER.match(rest)
-            ):
-                longer = longer or before.split(" ")[-1] + name + re.split(r"[\s=:]", rest)[0]
-                continue
-            seen = True
-            yield Occurrence(before + label, rest.removeprefix(marks), offset + first, offset + end)
-    if not seen:
-        hint = f"{found(longer)}, which is another word. If it is meant, write all of it"
-        raise Unreadable(hint if longer else "")
+            joins_before = _JOINED_BEFORE.search(before[-2:]) and re.match(r"\w", label[0])
+            joins_after = _JOINED_AFTER.match(rest) and re.match(r"\w", label[-1])
+            if not (joins_before or joins_after):
+                is_seen = True
+                rest = rest.removeprefix(marks)
+                yield Occurrence(path, label, before + label, rest, offset + first, offset + end)
+            elif not longer_name:
+                longer_name = before.split(" ")[-1] + name + re.split(r"[\s=:]", rest)[0]
+    if not is_seen:
+        hint = "which is another word. If it is meant, write all of it"
+        raise Unreadable(f"found {excerpt(longer_name)}, {hint}" if longer_name else "")
 
 
-def _places(window: Window, wanted: bytes, backwards: bool) -> Iterator[int]:
-    low, high = window.start, window.stop + len(wanted) - 1
+def _spans(window: Window, name: bytes, backwards: bool) -> Iterator[tuple[int, int]]:
+    low, high = window.start, window.stop + len(name) - 1
     find = window.data.rfind if backwards else window.data.find
-    while (place := find(wanted, low, high)) >= 0:
-        yield place
-        low, high = (low, place) if backwards else (place + len(wanted), high)
+    while (start := find(name, low, high)) >= 0:
+        yield start, start + len(name)
+        if backwards:
+            high = start
+        else:
+            low = start + len(name)
 
 
 def _is_failed_measurement(rest: str) -> bool:
@@ -118,31 +107,30 @@ def _is_failed_measurement(rest: str) -> bool:
     return rest.rstrip().endswith("failed!")
 
 
-def number_after(path: Path, label: str, at: Occurrence, spice: bool) -> Reading:
+def number_after(at: Occurrence, spice: bool) -> Reading:
     """The label's number: on the rest of its line, or alone under it."""
     line = at.head + at.rest
     if _is_failed_measurement(at.rest):
-        raise Unreadable(f"the measurement failed: {found(line)}")
+        raise Unreadable(f"the measurement failed: found {excerpt(line)}")
     match = _SIMPLE.fullmatch(at.rest)
     if not match:
-        masked = _masked(at.rest)
-        match = _ALONE.search(masked)
+        match = _ALONE.search(_masked(at.rest))
         if not match:
-            return _number_under(path, label, at, spice)
-        if not _MARKS.fullmatch(_gap(masked, match)):
-            _check_words(label, at, masked, match, has_rows=bool(_rows_under(path, at)))
-        _check_whole(label, at, masked, match, spice)
+            return _number_under(at, spice)
+        _check_gap(at, match)
+        _check_complete(at, match, spice)
     start, end = match.span(1)
     if (spice or SCALED.match(at.rest, end)) and match.re is _ALONE:
         end = match.end()
-    if not spice and (letters := at.rest[match.end(1) : end]):
-        pattern = r"\s*".join(map(re.escape, (label + at.rest[:start]).split()))
+    text, letters = at.rest[start:end], at.rest[match.end(1) : end]
+    if letters and not spice:
+        pattern = r"\s*".join(map(re.escape, (at.label + at.rest[:start]).split()))
         raise Unreadable(
-            f'{found(at.rest[start:end])}. If {letters} is a scale, add notation = "spice"; if '
+            f'found {excerpt(text)}. If {letters} is a scale, add notation = "spice"; if '
             f"it is a unit, write pattern = '{pattern}\\s*(\\S+){letters}\\b' in place of after"
         )
     span = len(at.head) + start, len(at.head) + end
-    return Reading(required_number(at.rest[start:end], spice), line, lambda _: span, at.offset)
+    return Reading(number_text.required_number(text, spice), line, lambda _: span, at.offset)
 
 
 def table_start(path: Path, label: str) -> int:
@@ -150,7 +138,7 @@ def table_start(path: Path, label: str) -> int:
     at = next(occurrences(path, label, backwards=True))
     cells = re.findall(r"[^\s=:,;]+", at.rest)
     if len(cells) > 1 and all(re.fullmatch(NUMBER, cell) for cell in cells):
-        raise Unreadable(f"{found(at.rest)} beside the label, not under it. Use pattern")
+        raise Unreadable(f"found {excerpt(at.rest)} beside the label, not under it. Use pattern")
     return at.offset
 
 
@@ -166,58 +154,54 @@ def _masked(text: str) -> str:
     return _LEADER.sub(blank, re.sub(r"[(\[{].*", blank, text))
 
 
-def _gap(masked: str, match: re.Match[str]) -> str:
-    """What stands between a label and a number, with no more than two spaces in a row."""
-    return re.sub(r"\s{2,}", "  ", masked[: match.start()])
-
-
-def _check_words(
-    label: str, at: Occurrence, masked: str, match: re.Match[str], has_rows: bool
-) -> None:
-    """Fail unless the words between a label and a number only finish the label."""
-    gap, later = _gap(masked, match), _UNCERTAINTY.sub("", masked[match.end() :])
+def _check_gap(at: Occurrence, match: re.Match[str]) -> None:
+    """Fail unless what stands between a label and a number is marks, or finishes the label."""
+    masked = match.string
+    gap = re.sub(r"\s{2,}", "  ", masked[: match.start()])
+    if _MARKS.fullmatch(gap):
+        return
     if _DENIAL.search(gap) or not _WORDS.fullmatch(gap):
-        raise Unreadable(found(at.rest))
-    if has_rows:
-        raise Unreadable(f"{found(at.rest)} above a table. To read the table, add column")
+        raise Unreadable(f"found {excerpt(at.rest)}")
+    if _rows_under(at):
+        raise Unreadable(f"found {excerpt(at.rest)} above a table. To read the table, add column")
+    later = _UNCERTAINTY.sub("", masked[match.end() :])
     is_assigned = gap.rstrip().endswith(("=", ":"))
     is_only = not _ALONE.search(later)
     if _CONDITION.search(gap):
-        sure = is_only and is_assigned and gap.endswith(" ")
+        is_sure = is_only and is_assigned and gap.endswith(" ")
     elif is_assigned:
-        sure = not re.search("[=:]", later)
+        is_sure = not re.search("[=:]", later)
     else:
-        sure = is_only and (gap.endswith(("  ", "\t")) or "." in match[1])
-    if not sure:
-        whole = (label + at.rest[: match.start()]).strip()
-        raise Unreadable(
-            f'{found(at.rest)}. For {match[1]}, write after = "{whole}"; or use pattern'
-        )
+        is_sure = is_only and (gap.endswith(("  ", "\t")) or "." in match[1])
+    if not is_sure:
+        full_label = (at.label + at.rest[: match.start()]).strip()
+        advice = f'For {match[1]}, write after = "{full_label}"; or use pattern'
+        raise Unreadable(f"found {excerpt(at.rest)}. {advice}")
 
 
-def _check_whole(
-    label: str, at: Occurrence, masked: str, match: re.Match[str], spice: bool
-) -> None:
+def _check_complete(at: Occurrence, match: re.Match[str], spice: bool) -> None:
     """Fail if the digits may be a part of something else, or one of several results."""
-    rest, (start, end) = at.rest, match.span(1)
-    after_digits, later = rest[end:], masked[match.end() :]
-    doubts = (
-        start == 0 and label[-1].isalnum() and rest[0] != "-",  # PM2.5
-        re.search(r"[=:]\s*[(\[{][^a-zA-Z]*\d", rest[:start]),  # = (1 2 3) 4
-        _PART.match(after_digits) or _NOT_A_UNIT.match(after_digits) or _GROUPED.match(rest, start),
-        spice and not match[2] and SCALED.match(later.lstrip()),  # 617 ps
-        re.fullmatch(r"[^=:]*\w\s*", masked[:start]) and re.search("[=:]", later),  # of 2 parts: 5
-        _NAMES.search((at.head + masked[:start])[-80:]) and _ALONE.match(later.lstrip(" \t,/")),
-    )
-    if any(doubts):
-        raise Unreadable(f"{found(rest)}. Use pattern to say which digits are meant")
+    start, end = match.span(1)
+    earlier, later = match.string[:start], match.string[match.end() :]
+    if (
+        (start == 0 and at.label[-1].isalnum() and at.rest[0] != "-")  # PM2.5
+        or re.search(r"[=:]\s*[(\[{][^a-zA-Z]*\d", at.rest[:start])  # = (1 2 3) 4
+        or _PART.match(at.rest, end)
+        or _NOT_A_UNIT.match(at.rest, end)
+        or _GROUPED.match(at.rest, start)
+        or (spice and not match[2] and SCALED.match(later.lstrip()))  # 617 ps
+        or (re.fullmatch(r"[^=:]*\w\s*", earlier) and re.search("[=:]", later))  # of 2 parts: 5
+        or (_NAMES.search((at.head + earlier)[-80:]) and _ALONE.match(later.lstrip(" \t,/")))
+    ):
+        raise Unreadable(f"found {excerpt(at.rest)}. Use pattern to say which digits are meant")
 
 
-def _rows_under(path: Path, at: Occurrence) -> list[tuple[int, str]]:
+def _rows_under(at: Occurrence) -> list[tuple[int, str]]:
     """Up to two rows of numbers just under a label, each with how far below it is."""
     rows: list[tuple[int, str]] = []
-    for below, line in enumerate(map(plain, islice(lines(path, at.end), 1, 12)), 1):
-        if not rows and is_rule(line):
+    next_lines = islice(text_files.lines(at.path, at.end), 1, 12)
+    for below, line in enumerate(map(text_files.plain, next_lines), 1):
+        if not rows and tables.is_rule(line):
             continue
         if len(rows) == 2 or not _ROW.fullmatch(re.sub(NO_VALUE, "0", line[:_REACH].strip())):
             break
@@ -225,30 +209,26 @@ def _rows_under(path: Path, at: Occurrence) -> list[tuple[int, str]]:
     return rows
 
 
-def _number_under(path: Path, label: str, at: Occurrence, spice: bool) -> Reading:
-    rows = _rows_under(path, at)
+def _number_under(at: Occurrence, spice: bool) -> Reading:
+    rows = _rows_under(at)
     if not rows or _DENIAL.search(at.rest) or re.search(r"[=:]\s*\S", at.rest):
         hint = ". For a number in brackets or in a word, use pattern"
-        raise Unreadable(found(at.rest) + (hint if re.search(r"\d", at.rest) else ""))
+        raise Unreadable(f"found {excerpt(at.rest)}" + (hint if re.search(r"\d", at.rest) else ""))
     below, row = rows[0]
-    cells = [*re.finditer(r"[^\s,;]+", row)]
+    cells = list(re.finditer(r"[^\s,;]+", row))
     heading = (at.head + at.rest).strip("#% \t")
-    is_one_heading = not re.search(r"\s\s|[\t,;]", heading.replace(label, "label"))
-    if len(rows) > 1 or not (
-        (len(cells) == 1 and is_one_heading)
-        or (heading == label and below > 1 and _is_over_first(at, cells))
-    ):
-        if label in re.split(r"""[\s,;"']+""", heading) and heading != label:
-            raise Unreadable(f'it may head a column. Write column = "{label}" in place of after')
-        raise Unreadable("several numbers are under it. Add column = 1, 2, … to choose")
-    span = cells[0].span()
-    return Reading(required_number(cells[0][0], spice), row, lambda _: span, at.end, below)
+    is_one_heading = not re.search(r"\s\s|[\t,;]", heading.replace(at.label, "label"))
+    is_alone = len(cells) == 1 and is_one_heading
+    is_pair = len(cells) == 2 and heading == at.label and below > 1
+    if len(rows) == 1 and (is_alone or (is_pair and _is_over_first(at, *cells))):
+        value = number_text.required_number(cells[0][0], spice)
+        return Reading(value, row, lambda _: cells[0].span(), at.end, below)
+    if at.label in re.split(r"""[\s,;"']+""", heading) and heading != at.label:
+        raise Unreadable(f'it may head a column. Write column = "{at.label}" in place of after')
+    raise Unreadable("several numbers are under it. Add column = 1, 2, … to choose")
 
 
-def _is_over_first(at: Occurrence, cells: list[re.Match[str]]) -> bool:
+def _is_over_first(at: Occurrence, value: re.Match[str], uncertainty: re.Match[str]) -> bool:
     """Whether a lone heading stands over a value, and not over the uncertainty beside it."""
-    if len(cells) != 2:
-        return False
-    value, uncertainty = cells
     is_over = value.start() < len(at.head) < uncertainty.start()
     return is_over and "." in value[0] and uncertainty[0].startswith("0.")

@@ -36,7 +36,7 @@ class Reading:
     value: float
     line: str
     locate: Callable[[str], tuple[int, int]]  # finds the number's start and end in the line
-    offset: int  # a byte of the file, and
+    offset: int  # a byte of the file
     lines_below: int = 0  # how far below that byte the line is
 
 
@@ -67,13 +67,13 @@ def required_number(text: str, spice: bool) -> float:
     match = _NUMBER_AND_LETTERS.fullmatch(text.strip())
     if match and not spice and SCALED.fullmatch(match[2]):
         raise Unreadable(
-            f'{found(text)}. If {match[2]} is a scale, add notation = "spice"; '
+            f'found {excerpt(text)}. If {match[2]} is a scale, add notation = "spice"; '
             "if it is a unit, use pattern"
         )
-    raise Unreadable(found(text))
+    raise Unreadable(f"found {excerpt(text)}")
 
 
-def found(text: str) -> str:
-    """The start of a message about a text that is not the number wanted."""
+def excerpt(text: str) -> str:
+    """The start of a text in quotes, or the word "nothing", for a message."""
     words = " ".join(text.strip()[:400].split())
-    return f"found {words[:60]!r}" if words else "found nothing"
+    return repr(words[:60]) if words else "nothing"

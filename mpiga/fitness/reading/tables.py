@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from mpiga.fitness.reading.number_text import Unreadable, found
+from mpiga.fitness.reading.number_text import Unreadable, excerpt
 
 SPACES = " "
 SEPARATORS = ("|", ";", "\t", ",", SPACES)
@@ -38,13 +38,10 @@ def uncommented(line: str) -> str:
 def rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     """The cells of each row. A quoted cell may hold separators, and a CSV's even line ends."""
     if separator == SPACES:
-        return ([_unquoted(word[0]) for word in _words(line)] for line in lines)
+        yield from ([_unquoted(word[0]) for word in _words(line)] for line in lines)
+        return
     if separator == "|":
         lines = (line.strip().removeprefix("|").removesuffix("|") for line in lines)
-    return _delimited(lines, separator)
-
-
-def _delimited(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     try:
         yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
     except csv.Error as error:
@@ -57,7 +54,8 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def _words(line: str) -> list[re.Match[str]]:
-    return [*(_COMPONENT if "(" in line and '"' not in line else _WORD).finditer(line)]
+    pattern = _COMPONENT if "(" in line and '"' not in line else _WORD
+    return list(pattern.finditer(line))
 
 
 def _unquoted(word: str) -> str:
@@ -74,11 +72,12 @@ def spaced_headings(heading: str, row: str) -> list[str] | None:
 
     A heading may itself hold a space. Then the number of cells, and their places, must tell.
     """
-    heading, cells = uncommented(heading), _words(row)
+    heading = uncommented(heading)
     if re.fullmatch(r'\s*\(".*"\)\s*', heading):  # Fluent
         heading = heading.replace('("', ' "', 1).rstrip()[:-1]
-    words = [*(_COMPONENT if "(" in row else _WORD_AND_UNIT).finditer(heading)]
-    phrases = [*_PHRASE.finditer(heading)]
+    cells = _words(row)
+    words = list((_COMPONENT if "(" in row else _WORD_AND_UNIT).finditer(heading))
+    phrases = list(_PHRASE.finditer(heading))
     if len(words) == len(cells) and not _leaves_cells_bare(phrases, words, cells):
         return [_unquoted(word[0]) for word in words]
     if len(phrases) == len(cells) and all(map(_is_near, phrases[1:], cells[1:])):
@@ -91,7 +90,7 @@ def _overlap(heading: re.Match[str], cell: re.Match[str]) -> bool:
 
 
 def _is_near(heading: re.Match[str], cell: re.Match[str]) -> bool:
-    """A comment's mark may have pushed the headings two places to the right."""
+    """Whether a heading is over a cell, or a comment's mark has pushed it just past that."""
     return heading.start() <= cell.end() + 1 and cell.start() < heading.end()
 
 
@@ -99,8 +98,7 @@ def _leaves_cells_bare(
     phrases: list[re.Match[str]], words: list[re.Match[str]], cells: list[re.Match[str]]
 ) -> bool:
     """Whether each phrase stands over one cell, so that the other cells have no heading."""
-    spare = len(cells) - len(phrases)
-    if spare <= 0 or len(phrases) < 2 or all(map(_overlap, words, cells)):
+    if not 2 <= len(phrases) < len(cells) or all(map(_overlap, words, cells)):
         return False
     is_padded = "  " in cells[0].string.strip()
     return is_padded and all(map(_overlap, phrases, cells))
@@ -127,9 +125,9 @@ class Headings:
 
     def __init__(self, titles: list[str], loose: bool = False) -> None:
         self._spell = fold if loose else lambda name: " ".join(name.split())
-        self._exact, self._alike, self._without_unit = (
-            defaultdict[str, list[int]](list) for _ in range(3)
-        )
+        self._exact: dict[str, list[int]] = defaultdict(list)
+        self._alike: dict[str, list[int]] = defaultdict(list)
+        self._without_unit: dict[str, list[int]] = defaultdict(list)
         for place, title in enumerate(titles):
             title = _unquoted((title if place else uncommented(title)).strip())
             self._exact[title].append(place)
@@ -150,5 +148,5 @@ def may_be_thousands(cell: str, mark: str) -> bool:
 def with_point(cell: str, separator: str) -> str:
     """A cell with a decimal point in place of a decimal comma, if the comma surely is one."""
     if separator != ";" and may_be_thousands(cell, ","):
-        raise Unreadable(f"{found(cell)}, whose comma may mark decimals or thousands")
+        raise Unreadable(f"found {excerpt(cell)}, whose comma may mark decimals or thousands")
     return cell if "." in cell else re.sub(r"(?<=\d),(?=\d)", ".", cell, count=1)

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,12 +34,12 @@ def matching(folder: Path, pattern: str) -> list[Path]:
     for spelling in (pattern.replace("[", glob.escape("[")), pattern):  # brackets as text first
         paths = [path for path in folder.glob(spelling) if path.name not in (STDOUT, STDERR)]
         if files := [path for path in paths if path.is_file()]:
-            return sorted(files, key=lambda path: (_natural(path.relative_to(folder)), path))
+            return sorted(files, key=lambda path: (_natural_key(path.relative_to(folder)), path))
     return []
 
 
-def _natural(path: Path) -> list[list[str | Decimal]]:
-    """Sorts the numbers in names by value: 1e-05, 0.25, 0.5, 2, 10."""
+def _natural_key(path: Path) -> list[list[str | Decimal]]:
+    """A key that sorts the numbers in names by value: 1e-05, 0.25, 0.5, 2, 10."""
     return [
         [Decimal(text) if n % 2 else text for n, text in enumerate(_NUMBER_IN_NAME.split(part))]
         for part in path.parts
@@ -67,6 +66,18 @@ def refuse_utf_16(path: Path, name: str) -> None:
         raise CallFailed(
             f"{title(name)} is UTF-16 text. Convert it to UTF-8 in the command, as with iconv"
         )
+
+
+def tail(folder: Path, files: list[str]) -> str:
+    """The last lines of each file that has any, under its name. Of a wildcard's, the last file."""
+    parts = []
+    for path in dict.fromkeys(path for name in files for path in matching(folder, name)[-1:]):
+        size = path.stat().st_size
+        text = decoded(piece(path, size - 1500, size).replace(b"\0", b""))
+        if last_lines := text.strip().splitlines()[-10:]:
+            parts.append(f"End of {title(str(path.relative_to(folder)))}:")
+            parts += [f"  {line}" for line in last_lines]
+    return "\n".join(parts)
 
 
 def plain(text: str) -> str:
@@ -104,14 +115,12 @@ def windows(path: Path, backwards: bool = False) -> Iterator[Window]:
 
 def lines(path: Path, offset: int = 0) -> Iterator[str]:
     """The lines from a byte on, with their ends. A longer one is cut to `LONGEST_LINE`."""
-    with path.open("rb") as file:
+    with path.open("rb") as file, io.TextIOWrapper(file, "utf-8", "replace") as text:
         file.seek(offset)
-        with io.TextIOWrapper(file, encoding="utf-8", errors="replace") as text:
-            pieces = iter(partial(text.readline, LONGEST_LINE), "")
-            for line in pieces:
-                yield line
-                while line and line[-1] != "\n":
-                    line = next(pieces, "")
+        while line := text.readline(LONGEST_LINE):
+            yield line
+            while line and line[-1] != "\n":
+                line = text.readline(LONGEST_LINE)
 
 
 def last_line(path: Path) -> tuple[int, int]:
@@ -121,7 +130,7 @@ def last_line(path: Path) -> tuple[int, int]:
         if not end:
             stop = len(data[:stop].rstrip())
             end = offset + stop if stop else 0
-        if (start := line_start(data, stop, stop)) > 0:
+        if start := line_start(data, stop, stop):
             return offset + start, end
     return 0, end
 

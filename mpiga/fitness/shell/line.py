@@ -21,7 +21,7 @@ _BROKEN_PIPE = re.compile(rb"Broken ?pipe|EPIPE", re.IGNORECASE)
 
 
 class CommandLine:
-    """A string for the shell, or a list of arguments for a program."""
+    """Runs `fitness.command`: a string for the shell, or a list of arguments for a program."""
 
     def __init__(self, command: str | list[str]) -> None:
         self._for_shell = isinstance(command, str)
@@ -29,7 +29,7 @@ class CommandLine:
         self.templates = [CommandTemplate(part.encode(), "fitness.command") for part in parts]
 
     def run(self, names: Mapping[str, Any], folder: Path) -> int:
-        """Give the status of its first step that failed, or minus the signal that killed it."""
+        """Run it, and give the status of the first step that failed, or minus its signal."""
         texts = Texts(names)
         if not self._for_shell:
             return _execute(self._arguments(names, texts), texts.environment, folder)

@@ -6,15 +6,14 @@ on unchanged: the command takes the branches that it would take without us.
 
 import re
 import signal
-from dataclasses import dataclass
 
 NOTES = "MPIGA_STATUSES"  # the variable that names the file
 NOTE_FUNCTION = (
     f'_mpiga_note() {{ [ "$2" = 0 ] || command echo "$1 $2" >> "${NOTES}"; return "$2"; }}; '
 )
 
-# Status 1 from these means "no".
-QUESTIONS = re.compile(r"\w*grep|rg|test|\[\[?|cmp|diff|expr|let|read|which|type|hash|kill")
+# A question is a step whose status 1 means "no", and is no failure.
+_QUESTIONS = re.compile(r"\w*grep|rg|test|\[\[?|cmp|diff|expr|let|read|which|type|hash|kill")
 _READS_ALL = {"cat", "sort", "tail", "tee", "wc"}
 _STOPS_EARLY = re.compile(
     r"\bhead\b|grep\b.*\s(-[a-zA-Z]*[qml]|--quiet|--max-count)|awk\b.*\bexit|sed\b.*[\W\d]q\b"
@@ -22,24 +21,35 @@ _STOPS_EARLY = re.compile(
 _CUT_OFF = (128 + signal.SIGPIPE, 120)  # 120 is Python's, when it cannot flush its output
 
 
-@dataclass(eq=False)
 class Step:
     """A program, a function call or a group within a shell command."""
 
-    program: str = ""
-    source: str = ""
-    question: bool = False  # its status 1 is no failure
-    allowed: bool = False  # the command deals with its status itself
-    may_be_cut_off: bool = False  # by a reader that closes its pipe
+    def __init__(self, program: str, words: list[str], source: str, is_question: bool) -> None:
+        self.program, self.words, self.source = program, words, source
+        self.is_question = is_question or bool(_QUESTIONS.fullmatch(program))
+        self.is_allowed = words[:2] == ["command", "-v"]
+        self.may_be_cut_off = False
+
+    def allow(self) -> None:
+        """Take no status for a failure, since the command deals with it itself."""
+        self.is_allowed = True
+
+    def treat_as_question(self) -> None:
+        self.is_question = True
+
+    def expect_cut_off(self) -> None:
+        """Take note that the reader of this step's pipe may close it early."""
+        self.may_be_cut_off = True
 
     def pipe_into(self, reader: "Step", errors_diverted: bool) -> None:
         """Take note of a later member of this step's pipeline."""
-        self.may_be_cut_off |= reader.program not in _READS_ALL
+        if reader.program not in _READS_ALL:
+            self.expect_cut_off()
         if errors_diverted and _STOPS_EARLY.search(reader.source):
-            self.question = True  # its word about the broken pipe would not reach us
+            self.treat_as_question()  # its word about the broken pipe would not reach us
 
     def failed(self, status: int, broken_pipe: bool) -> bool:
         """Judge a status. `broken_pipe` says whether standard error speaks of one."""
         if self.may_be_cut_off and (status in _CUT_OFF or (status == 1 and broken_pipe)):
             return False
-        return not (self.question and status == 1)
+        return not (self.is_question and status == 1)

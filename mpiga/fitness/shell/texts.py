@@ -25,11 +25,11 @@ def runs_its_input(words: list[str]) -> bool:
 
 
 class Texts:
-    """The texts of one call's command, and the variables that hold them."""
+    """Holds the values of one call's command that a shell could misread, each in a variable."""
 
     def __init__(self, names: Mapping[str, Any]) -> None:
         self.environment: dict[str, str] = {}
-        self._given = _strings(names)  # the texts of the genes and parameters
+        self._user_texts = _strings(names)  # of the genes and parameters
         self._texts: list[list[str]] = []
 
     def inlined(self, command: str, values: list[list[str]]) -> str:
@@ -37,11 +37,11 @@ class Texts:
         delimiters = re.findall(r"""<<-?\s*["'\\]?([^\s;&|<>"']+)""", command)
 
         def spell(word: str, hole: re.Match[str]) -> str:
-            is_given = word in self._given
-            if _NUMBERS.fullmatch(word) and " " in word and not is_given:
+            is_text = word in self._user_texts
+            if _NUMBERS.fullmatch(word) and " " in word and not is_text:
                 return word  # numbers that the template has joined stay separate
             is_syntax = _KEYWORDS.fullmatch(word) or word in delimiters
-            if _PLAIN.fullmatch(word) and not is_syntax and not _would_merge(word, hole, is_given):
+            if _PLAIN.fullmatch(word) and not is_syntax and not _would_merge(word, hole, is_text):
                 return word
             self._texts.append([word])
             return f"\0{len(self._texts) - 1}\0"
@@ -78,8 +78,8 @@ def _strings(value: Any) -> set[str]:
     return {value} if isinstance(value, str) else set()
 
 
-def _would_merge(word: str, hole: re.Match[str], is_given: bool) -> bool:
+def _would_merge(word: str, hole: re.Match[str], is_text: bool) -> bool:
     """Say whether a word would become a redirection's number, or a text a variable's name."""
     if word.isdigit() and hole.string.startswith(("<", ">"), hole.end()):
         return True
-    return is_given and bool(re.search(r"\$\w+\Z", hole.string[: hole.start()]))
+    return is_text and bool(re.search(r"\$\w+\Z", hole.string[: hole.start()]))
