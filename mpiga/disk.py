@@ -16,8 +16,8 @@ def remove_tree(folder: Path) -> None:
     """Remove a folder, if there is one, even where a program has write-protected parts of it."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
-        for parent, inside, _ in os.walk(folder):
-            for path in (Path(parent), *(Path(parent, name) for name in inside)):
+        for parent, subfolders, _ in os.walk(folder):
+            for path in (Path(parent), *(Path(parent, name) for name in subfolders)):
                 if not path.is_symlink():
                     with contextlib.suppress(OSError):
                         path.chmod(0o700)

@@ -11,14 +11,15 @@ def shown(path: os.PathLike[str]) -> str:
 
 
 def duration(seconds: float) -> str:
-    for size, unit in ((2 * 86400, "days"), (5400, "h"), (120, "min")):
-        if seconds >= size:
-            return f"{seconds / {'days': 86400, 'h': 3600, 'min': 60}[unit]:.1f} {unit}"
+    for unit, length, fewest in (("days", 86400, 2), ("h", 3600, 1.5), ("min", 60, 2)):
+        if seconds >= fewest * length:
+            return f"{seconds / length:.1f} {unit}"
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def first_few(names: Iterable[str]) -> str:

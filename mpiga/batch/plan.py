@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mpiga.batch.settings import Batch
 from mpiga.errors import BadInput
 from mpiga.settings.read import Settings
+from mpiga.strategies.graph import Graph
 from mpiga.strategies.rehearsal import rehearse
 
 LARGEST_ARRAY = 1000  # Slurm's default limit
@@ -20,8 +21,9 @@ class Job(NamedTuple):
     array_size: int = 1  # above 1, it is an array
 
     def name(self, token: str) -> str:
-        """A submission knows its jobs by the token at their end."""
-        return f"{self.kind}-{self.turn}{f'.{self.first}' * bool(self.first)}-{token}"
+        """Its name in the queue, where a submission knows its jobs by the token at their end."""
+        number = f"{self.turn}.{self.first}" if self.first else self.turn
+        return f"{self.kind}-{number}-{token}"
 
 
 class JobPlan(NamedTuple):
@@ -30,17 +32,16 @@ class JobPlan(NamedTuple):
 
 
 def plan(batch: Batch, settings: Settings, done: int) -> JobPlan:
-    """For what is left after so many generations."""
+    """The jobs for what is left of a run that has `done` so many generations."""
     if not batch.designs_per_job:
         return JobPlan([Job("mpi", turn, [turn - 1] if turn else []) for turn in range(batch.jobs)])
     last = min(settings.stop.generations or math.inf, settings.graph.ends)
     if math.isinf(last):
         raise _use_ranks("all jobs are submitted in advance, so it needs stop.generations")
-    shares = math.ceil(_most_designs(settings) / batch.designs_per_job)
+    shares = math.ceil(_largest_generation(settings.graph) / batch.designs_per_job)
     if (count := (int(last) - done) * (2 * shares + 2)) > MOST_JOBS:
-        raise BadInput(
-            f"batch.designs_per_job gives {count:,} jobs, but the limit is {MOST_JOBS:,}."
-        )
+        limit = f"the limit is {MOST_JOBS:,}"
+        raise BadInput(f"batch.designs_per_job gives {count:,} jobs, but {limit}.")
     jobs = [Job("prepare", done, [])]
 
     def add(job: Job) -> int:
@@ -48,24 +49,25 @@ def plan(batch: Batch, settings: Settings, done: int) -> JobPlan:
         return len(jobs) - 1
 
     # A job that is cancelled in advance counts as ended, so each waits for those before it as well.
-    before, step = [0], LARGEST_ARRAY if batch.arrays else 1
+    previous = [0]
+    array_size = LARGEST_ARRAY if batch.arrays else 1
+    most = batch.max_dependencies
     for turn in range(done, int(last)):
-        build = add(Job("build", turn, before))
-        waiting = [before[0], build]
-        for first in range(0, shares, step):
-            score = Job("score", turn, [build], first, min(step, shares - first))
-            waiting.append(add(score))
-            waiting.append(add(score._replace(kind="follow-up", after=[build, waiting[-1]])))
-        while len(waiting) > (most := batch.max_dependencies):
-            waiting = [*waiting[most:], add(Job("join", turn, waiting[:most], len(jobs) - build))]
-        before = [add(Job("collect", turn, waiting)), waiting[-1]]
-    add(Job("finish", int(last), before))
+        build = add(Job("build", turn, previous))
+        awaited = [previous[0], build]
+        for first in range(0, shares, array_size):
+            score = Job("score", turn, [build], first, min(array_size, shares - first))
+            awaited.append(add(score))
+            awaited.append(add(score._replace(kind="follow-up", after=[build, awaited[-1]])))
+        while len(awaited) > most:
+            awaited = [*awaited[most:], add(Job("join", turn, awaited[:most], len(jobs) - build))]
+        previous = [add(Job("collect", turn, awaited)), awaited[-1]]
+    add(Job("finish", int(last), previous))
     return JobPlan(jobs, shares)
 
 
-def _most_designs(settings: Settings) -> int:
-    """In any one generation."""
-    graph, sizes = settings.graph, []
+def _largest_generation(graph: Graph) -> int:
+    sizes = []
     for population in graph.populations:
         first, later = rehearse(population.search)
         if len(first) > 1 or len(later) > 1:
@@ -74,9 +76,8 @@ def _most_designs(settings: Settings) -> int:
             )
         moved = sum(edge.count for edge in population.edges if edge.every)
         sizes.append(max(first[0].designs, later[0].designs + moved))
-    return max(
-        sum(sizes[number] for number in graph.active(own.begins)) for own in graph.populations
-    )
+    beginnings = [population.begins for population in graph.populations]
+    return max(sum(sizes[number] for number in graph.active(start)) for start in beginnings)
 
 
 def _use_ranks(reason: str) -> BadInput:

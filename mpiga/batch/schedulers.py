@@ -5,21 +5,20 @@ import math
 import os
 import re
 import subprocess
-from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from mpiga.errors import RunFailed
 
 
-class Wanted(NamedTuple):
+class Request(NamedTuple):
     """What a job asks of its scheduler."""
 
     name: str
     seconds: float
     ranks: int
     cores: int
-    tasks: int
+    array: str | None  # the range of its members' numbers, such as "0-9"
     warning: int  # seconds before its end at which it wants a signal, or 0
     account: str | None
     queue: str | None
@@ -32,6 +31,7 @@ class Queued(NamedTuple):
 
 
 def call(*words: str, folder: Path | None = None) -> str:
+    """Run a command of the scheduler's, and return what it prints."""
     try:
         done = subprocess.run(words, cwd=folder, capture_output=True, text=True, errors="replace")
     except OSError as error:
@@ -46,25 +46,22 @@ def _clock(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{rest:02}"
 
 
-class Scheduler(ABC):
-    prefix: str
-    index: str  # the variable that numbers the tasks of an array
+class Scheduler(Protocol):
+    """What a submission needs of a cluster's queue."""
+
+    prefix: str  # of a directive
+    array_index: str  # the variable that numbers the members of an array
     cancelling_releases: bool  # whether a job that waits for a cancelled one still runs
 
-    @abstractmethod
-    def directives(self, wanted: Wanted) -> list[str]: ...
+    def directives(self, request: Request) -> list[str]: ...
 
-    @abstractmethod
     def submit(self, script: Path, log: Path, after: list[str], held: bool) -> str:
-        """Give the job's id. It starts once those `after` have ended, in whatever way."""
+        """Queue a job and return its id. It starts once those `after` have ended, in any way."""
 
-    @abstractmethod
     def release(self, job: str) -> None: ...
 
-    @abstractmethod
     def cancel(self, jobs: list[str]) -> None: ...
 
-    @abstractmethod
     def queued(self) -> list[Queued]:
         """The user's jobs that have not ended."""
 
@@ -74,18 +71,20 @@ class Scheduler(ABC):
 
 
 class Slurm(Scheduler):
-    prefix, index, cancelling_releases = "#SBATCH", "SLURM_ARRAY_TASK_ID", True
+    prefix = "#SBATCH"
+    array_index = "SLURM_ARRAY_TASK_ID"
+    cancelling_releases = True
 
-    def directives(self, wanted: Wanted) -> list[str]:
+    def directives(self, request: Request) -> list[str]:
         values = {
-            "job-name": wanted.name,
-            "time": _clock(wanted.seconds),
-            "ntasks": wanted.ranks,
-            "cpus-per-task": wanted.cores,
-            "array": wanted.tasks > 1 and f"0-{wanted.tasks - 1}",
-            "signal": wanted.warning and f"B:USR1@{wanted.warning}",
-            "account": wanted.account,
-            "partition": wanted.queue,
+            "job-name": request.name,
+            "time": _clock(request.seconds),
+            "ntasks": request.ranks,
+            "cpus-per-task": request.cores,
+            "array": request.array,
+            "signal": f"B:USR1@{request.warning}" if request.warning else None,
+            "account": request.account,
+            "partition": request.queue,
             "open-mode": "append",
         }
         return [f"--{name}={value}" for name, value in values.items() if value] + ["--requeue"]
@@ -93,13 +92,12 @@ class Slurm(Scheduler):
     def submit(self, script: Path, log: Path, after: list[str], held: bool) -> str:
         # In a file's name % begins a pattern, unless the name has a backslash.
         special = "\\" if "\\" in str(log) else "%"
-        words = [
-            "--parsable",
-            f"--output={str(log).replace(special, 2 * special)}",
-            *["--hold"] * held,
-        ]
-        words += [f"--dependency=afterany:{':'.join(after)}"] * bool(after)
-        return call("sbatch", *words, str(script), folder=log.parent).split()[-1].partition(";")[0]
+        flags = ["--parsable", f"--output={str(log).replace(special, 2 * special)}"]
+        if held:
+            flags.append("--hold")
+        if after:
+            flags.append(f"--dependency=afterany:{':'.join(after)}")
+        return call("sbatch", *flags, str(script), folder=log.parent).split()[-1].partition(";")[0]
 
     def release(self, job: str) -> None:
         call("scontrol", "release", job)
@@ -108,14 +106,9 @@ class Slurm(Scheduler):
         call("scancel", "--quiet", *jobs)
 
     def queued(self) -> list[Queued]:
-        words = [
-            "--noheader",
-            "--all",
-            "--array",
-            f"--user={getpass.getuser()}",
-            "--format=%F %T %j",
-        ]
-        rows = (line.split(maxsplit=2) for line in call("squeue", *words).splitlines())
+        user = f"--user={getpass.getuser()}"
+        listing = call("squeue", "--noheader", "--all", "--array", user, "--format=%F %T %j")
+        rows = (line.split(maxsplit=2) for line in listing.splitlines())
         return [
             Queued(row[0], row[-1], row[1] == "RUNNING") for row in rows if row[1] != "COMPLETING"
         ]
@@ -126,29 +119,30 @@ class Slurm(Scheduler):
 
 
 class Pbs(Scheduler):
-    """As OpenPBS and PBS Professional describe it. A log is named by PBS, in the log's folder."""
+    """OpenPBS and PBS Professional. They name a job's log themselves, in the folder of `log`."""
 
-    prefix, index, cancelling_releases = "#PBS", "PBS_ARRAY_INDEX", False
+    prefix = "#PBS"
+    array_index = "PBS_ARRAY_INDEX"
+    cancelling_releases = False
 
-    def directives(self, wanted: Wanted) -> list[str]:
+    def directives(self, request: Request) -> list[str]:
         values = [
-            ("N", wanted.name),
-            ("l", f"walltime={_clock(wanted.seconds)}"),
-            ("l", f"select={wanted.ranks}:ncpus={wanted.cores}:mpiprocs=1"),
-            ("J", wanted.tasks > 1 and f"0-{wanted.tasks - 1}"),
-            ("A", wanted.account),
-            ("q", wanted.queue),
-            ("S", "/bin/bash"),
-            ("j", "oe"),
-            ("r", "y"),
+            ("N", request.name),
+            ("l", f"walltime={_clock(request.seconds)}"),
+            ("l", f"select={request.ranks}:ncpus={request.cores}:mpiprocs=1"),
+            ("J", request.array),
+            ("A", request.account),
+            ("q", request.queue),
         ]
-        return [f"-{name} {value}" for name, value in values if value] + ["-V"]
+        always = ["-S /bin/bash", "-j oe", "-r y", "-V"]
+        return [f"-{name} {value}" for name, value in values if value] + always
 
     def submit(self, script: Path, log: Path, after: list[str], held: bool) -> str:
-        words = ["-h"] * held + ["-W", f"depend=afterany:{':'.join(after)}"] * bool(after)
-        return call("qsub", *words, os.path.relpath(script, log.parent), folder=log.parent).split()[
-            -1
-        ]
+        flags = ["-h"] if held else []
+        if after:
+            flags += ["-W", f"depend=afterany:{':'.join(after)}"]
+        answer = call("qsub", *flags, os.path.relpath(script, log.parent), folder=log.parent)
+        return answer.split()[-1]
 
     def release(self, job: str) -> None:
         call("qrls", job)
@@ -157,12 +151,12 @@ class Pbs(Scheduler):
         call("qdel", *jobs)
 
     def queued(self) -> list[Queued]:
-        found = []
+        jobs = []
         for text in call("qstat", "-f").split("Job Id:")[1:]:
             facts = dict(re.findall(r"^\s*(Job_Name|job_state) = (\S+)", text, re.MULTILINE))
             if (state := facts.get("job_state", "F")) not in "CEFX":
-                found.append(Queued(text.split()[0], facts.get("Job_Name", ""), state in "RB"))
-        return found
+                jobs.append(Queued(text.split()[0], facts.get("Job_Name", ""), state in "RB"))
+        return jobs
 
 
 SCHEDULERS: dict[str, Scheduler] = {"slurm": Slurm(), "pbs": Pbs()}

@@ -59,9 +59,9 @@ def read_batch(table: Any) -> Batch:
     if batch.partition and batch.queue:
         raise BadInput("batch has both partition and queue, which mean the same. Give one.")
     for mode, keys in _ONLY_WITH.items():
-        for key in table.keys() & keys if mode not in table else ():
-            raise BadInput(f"batch.{key} needs batch.{mode}.")
+        if misplaced := [key for key in keys if key in table and mode not in table]:
+            raise BadInput(f"batch.{misplaced[0]} needs batch.{mode}.")
     for kind in batch.times or ():
         batch.seconds(options.choose(kind, _TIMES, "a key of batch.times"))
-    batch.seconds("score")
+    batch.seconds("score")  # which checks batch.time
     return batch

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import time
 
 from mpiga.batch import chain
 from mpiga.batch.schedulers import SCHEDULERS
@@ -20,7 +19,10 @@ from mpiga.store.saved import Saved
 
 
 def perform(file: str, scheduler: str, token: str, kind: str, turn: int, number: int) -> bool:
-    """Whether the script is to go on. `number` is a share, a status, or the last job's turn."""
+    """Do one step, and say whether the script is to go on.
+
+    `number` is the share to score, the status of the user's commands, or the last job's turn.
+    """
     run_file = read_run_file(file)
     paths = RunPaths(run_file.output)
     submission = Submission.find(paths)
@@ -28,7 +30,9 @@ def perform(file: str, scheduler: str, token: str, kind: str, turn: int, number:
         finished = paths.head.exists() and Saved(paths).finished
         if finished and kind == "end":
             _cancel_the_rest(Submission(paths, scheduler, token))
-        return finished if kind == "finish" else kind != "begin"
+        if kind == "finish":
+            return finished
+        return kind != "begin"
     try:
         with SIGNALS.caught(), contextlib.suppress(chain.Overtaken):
             _do(run_file, submission, kind, turn, number)
@@ -44,7 +48,9 @@ def perform(file: str, scheduler: str, token: str, kind: str, turn: int, number:
 def _do(run_file: RunFile, submission: Submission, kind: str, turn: int, number: int) -> None:
     if kind == "begin":
         open_run(run_file, Flags())
-        _note_progress(submission)
+        submission.begin_mpi_job(_ended_calls(submission.paths))
+        if submission.idle >= 2:
+            raise RunFailed("two jobs in a row have finished no call. See the log, and batch.time.")
     elif kind == "end":
         _end(submission, last=turn == number)
     elif kind in ("setup", "prepare"):
@@ -59,25 +65,20 @@ def _do(run_file: RunFile, submission: Submission, kind: str, turn: int, number:
             _cancel_the_rest(submission, spare=("finish-", f"{kind}-{turn}-"))
 
 
-def _note_progress(submission: Submission) -> None:
-    """Before each MPI job, since the one before it may have been killed without a word."""
-    paths = submission.paths
+def _ended_calls(paths: RunPaths) -> int:
+    """Count them in the run's files, since the last job may have been killed without a word."""
     saved = Saved(paths)
     journals = [path for path in paths.journals() if path >= paths.journal(saved.state.journal)]
     blocks = [*saved.blocks("calls", ["outcome"]), *records(journals, "outcome")]
-    calls = sum(int((block["outcome"] != STOPPED).sum()) for block in blocks)
-    submission.idle = submission.idle + 1 if calls == submission.calls else 0
-    if submission.idle >= 2:
-        raise RunFailed("two jobs in a row have finished no call. See the log, and batch.time.")
-    submission.calls, submission.began = calls, time.time()
-    submission.save()
+    return sum(int((block["outcome"] != STOPPED).sum()) for block in blocks)
 
 
 def _end(submission: Submission, last: bool) -> None:
-    """The run is unfinished. Its own status is trusted, and not that of its launcher."""
+    """End an MPI job whose run is unfinished, by the run's status and not its launcher's."""
     status = read_status(submission.paths)
     if status.get("state") == "failed" and status["at"] > submission.began:
-        raise RunFailed(f"the run failed: {status['message'].partition(chr(10))[0]}")
+        first_line = status["message"].partition("\n")[0]
+        raise RunFailed(f"the run failed: {first_line}")
     if last:
         print("This is the last job, and the run is unfinished.", flush=True)
         with contextlib.suppress(RunFailed):
@@ -87,7 +88,7 @@ def _end(submission: Submission, last: bool) -> None:
 
 
 def _cancel_the_rest(submission: Submission, spare: tuple[str, ...] = ()) -> None:
-    """A node may lack the scheduler's commands. The rest then end as soon as they begin."""
+    """Cancel the waiting jobs. If this node cannot, they end as soon as they begin."""
     with contextlib.suppress(RunFailed):
         jobs = submission.queued()
         submission.cancel([job for job in jobs if not (job.running or job.name.startswith(spare))])

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shlex
+import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -18,6 +19,8 @@ CANCELLED = "they were cancelled"
 
 @dataclass
 class Submission:
+    """How far the jobs of one `mpiga submit` have come. Every change is saved at once."""
+
     paths: RunPaths = field(repr=False)
     scheduler: str
     token: str
@@ -27,8 +30,8 @@ class Submission:
     generation: int = -1  # whose designs that turn scores
     met: bool = False  # whether the search has met its limits
     idle: int = 0  # jobs, or turns, in a row that have finished no call
-    calls: int = -1  # when the latest MPI job began
-    began: float = 0.0
+    calls: int = -1  # that had ended when the latest MPI job began
+    began: float = 0.0  # when that was
 
     @classmethod
     def find(cls, paths: RunPaths) -> "Submission | None":
@@ -36,13 +39,33 @@ class Submission:
             return cls(paths, **json.loads((paths.jobs / "submission.json").read_bytes()))
         return None
 
+    def begin_turn(self, turn: int, generation: int) -> None:
+        self.turn = turn
+        self.generation = generation
+        self.save()
+
+    def begin_mpi_job(self, calls: int) -> None:
+        made_progress = calls != self.calls
+        self.calls = calls
+        self.began = time.time()
+        self.note_progress(made_progress)
+
+    def note_limits_met(self, met: bool) -> None:
+        self.met = met
+        self.save()
+
+    def note_progress(self, made: bool) -> None:
+        self.idle = 0 if made else self.idle + 1
+        self.save()
+
     def save(self) -> None:
         facts = {name: value for name, value in asdict(self).items() if name != "paths"}
         self._write("submission.json", json.dumps(facts))
 
     def _write(self, name: str, text: str) -> None:
+        temporary = self.paths.jobs / f"{name}.new"
         try:
-            (temporary := self.paths.jobs / f"{name}.new").write_text(text)
+            temporary.write_text(text)
             temporary.replace(self.paths.jobs / name)
             sync_folder(self.paths.jobs)
         except OSError as error:
@@ -64,29 +87,33 @@ class Submission:
         return [job for job in jobs if job.name.endswith(f"-{self.token}")]
 
     def cancel(self, jobs: list[Queued]) -> None:
-        """The last first, or each would release the next."""
+        """Cancel them from the last to the first, or each would release the next."""
         ids = sorted({job.id for job in jobs}, key=lambda name: (len(name), name), reverse=True)
         for start in range(0, len(ids), 1000):
+            group = ids[start : start + 1000]
             try:
-                SCHEDULERS[self.scheduler].cancel(some := ids[start : start + 1000])
+                SCHEDULERS[self.scheduler].cancel(group)
             except RunFailed:  # as when one has ended meanwhile
-                if {job.id for job in self.queued()} & {*some}:
+                if {job.id for job in self.queued()} & {*group}:
                     raise
 
     def summary(self) -> dict[str, Any]:
-        """For `show`, which must work where the scheduler's commands do not."""
-        facts: dict[str, Any] = {
-            "scheduler": self.scheduler,
-            "stopped": self.stopped,
-            "logs": str(self.paths.jobs),
-        }
-        facts["failed"] = self.stopped not in (None, CANCELLED)
+        """The state of its jobs for `show`, which must work without the scheduler's commands."""
+        jobs = []
+        fault = None
         try:
             jobs = self.queued()
         except RunFailed as error:
-            return facts | {"running": [], "waiting": 0, "error": str(error)}
-        running = [job.name.removesuffix(f"-{self.token}") for job in jobs if job.running]
-        return facts | {"running": running, "waiting": len(jobs) - len(running), "error": None}
+            fault = str(error)
+        return {
+            "scheduler": self.scheduler,
+            "stopped": self.stopped,
+            "logs": str(self.paths.jobs),
+            "failed": self.stopped not in (None, CANCELLED),
+            "running": [job.name.removesuffix(f"-{self.token}") for job in jobs if job.running],
+            "waiting": sum(not job.running for job in jobs),
+            "error": fault,
+        }
 
 
 def jobs_of(paths: RunPaths) -> dict[str, Any] | None:
@@ -95,14 +122,14 @@ def jobs_of(paths: RunPaths) -> dict[str, Any] | None:
 
 
 def refuse_if_queued(paths: RunPaths) -> None:
-    """A second start would run the same simulations again."""
-    earlier, jobs = Submission.find(paths), []
-    if earlier and earlier.token != os.environ.get(OWN_JOB):
-        with contextlib.suppress(RunFailed):  # on a machine with no such scheduler
-            jobs = earlier.queued()
-    if jobs:
-        name = shown(paths.head)
-        raise Locked(
-            f"{name} has {counted(len(jobs), 'job')} in the queue already. To end them: "
-            f"mpiga cancel {shlex.quote(name)}"
-        )
+    """Raise if another submission has jobs left, as both would run the same simulations."""
+    earlier = Submission.find(paths)
+    if not earlier or earlier.token == os.environ.get(OWN_JOB):
+        return
+    with contextlib.suppress(RunFailed):  # on a machine with no such scheduler
+        if jobs := earlier.queued():
+            name = shown(paths.head)
+            raise Locked(
+                f"{name} has {counted(len(jobs), 'job')} in the queue already. To end them: "
+                f"mpiga cancel {shlex.quote(name)}"
+            )

@@ -2,7 +2,7 @@
 
 import graphlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -24,7 +24,10 @@ from mpiga.strategies.search import Search
 from mpiga.strategies.sizes import check_total_size
 from mpiga.streams import stream
 from mpiga.table import Array
+from mpiga.usercode.code import Code
 from mpiga.usercode.library import Library
+
+Translation = Callable[[list[Array], Generator], Array]
 
 
 @dataclass(kw_only=True)
@@ -41,42 +44,43 @@ class EdgeTable:
 
 
 class Link(NamedTuple):
+    """An edge as it is written, before its populations have been read."""
+
     where: str
     table: Options
-    at_random: bool = False
+    at_random: bool = False  # whether only one of its sources sends each time
 
 
 def read_links(edges: Any, islands: Options | None, names: list[str]) -> list[Link]:
     """Every edge's table, with `source` a list of names."""
-    links = []
     if isinstance(edges, dict):
         raise BadInput("edges must be a list. Write [[edges]] above each, with two brackets.")
-    for number, table in enumerate(options.convert(edges or [], list[Any], "edges")):
-        given = options.read(options.declared(EdgeTable), table, where := f"edges[{number}]")
+    links = []
+    known = tuple(names)
+    for number, written in enumerate(options.convert(edges or [], list[Any], "edges")):
+        where = f"edges[{number}]"
+        table = options.read(options.declared(EdgeTable), written, where)
         if not names[0]:
             raise BadInput("edges needs [populations] or [islands].")
-        sources = given["source"] if isinstance(given["source"], list) else [given["source"]]
-        given["source"] = [
-            options.choose(str(name), tuple(names), f"{where}.source") for name in sources
-        ]
-        given["target"] = options.choose(str(given["target"]), tuple(names), f"{where}.target")
-        if not sources or given["target"] in given["source"]:
+        sources = table["source"] if isinstance(table["source"], list) else [table["source"]]
+        table["source"] = [options.choose(str(name), known, f"{where}.source") for name in sources]
+        table["target"] = options.choose(str(table["target"]), known, f"{where}.target")
+        if not sources or table["target"] in table["source"]:
             raise BadInput(f"{where}.source must name populations other than its target.")
-        links.append(Link(where, given))
-    for island in range(islands["count"]) if islands else ():
-        assert islands
-        near = dict.fromkeys(TOPOLOGIES[islands["topology"]](island, islands["count"]))
-        senders, random = [str(n + 1) for n in near if n != island], islands["topology"] == "random"
-        shared = {key: islands[key] for key in ("every", "migrants", "pick", "replace")}
-        for source in [senders] if random else [[name] for name in senders]:
-            links.append(
-                Link(
-                    "islands",
-                    vars(EdgeTable(source=[*source], target=str(island + 1), **shared)),
-                    random,
-                )
-            )
-    return links
+        links.append(Link(where, table))
+    return [*links, *_island_links(islands)] if islands else links
+
+
+def _island_links(islands: Options) -> Iterator[Link]:
+    at_random = islands["topology"] == "random"
+    shared = {key: islands[key] for key in ("every", "migrants", "pick", "replace")}
+    for island in range(islands["count"]):
+        neighbours = dict.fromkeys(TOPOLOGIES[islands["topology"]](island, islands["count"]))
+        senders = [str(other + 1) for other in neighbours if other != island]
+        groups = [senders] if at_random else [[sender] for sender in senders]
+        for group in groups:
+            table = EdgeTable(source=[*group], target=str(island + 1), **shared)
+            yield Link("islands", vars(table), at_random)
 
 
 def waits(name: str, links: list[Link]) -> list[Link]:
@@ -87,57 +91,70 @@ def waits(name: str, links: list[Link]) -> list[Link]:
 def read_graph(
     searches: dict[str, Search], tables: dict[str, Options], links: list[Link], library: Library
 ) -> Graph:
-    """It fills in the defaults of each link's table."""
+    """Join the populations by their edges. It fills in the defaults of each link's table."""
     check_total_size(searches.values())
-    earlier = {
-        name: {s for link in waits(name, links) for s in link.table["source"]} for name in tables
-    }
-    try:
-        order = list(graphlib.TopologicalSorter(earlier).static_order())
-    except graphlib.CycleError as error:
-        circle = " and ".join(error.args[1][1:])
-        raise BadInput(
-            f"edges make {circle} wait for each other. Give one of them every."
-        ) from None
-    populations: dict[str, Population] = {}
-    for name in order:
-        for source in sorted(earlier[name]):
-            if math.isinf(populations[source].ends):
-                raise BadInput(
-                    f"{name} begins when {source} ends, which it never does. Set "
-                    f"populations.{source}.generations, or give the edge every."
-                )
-        begins = int(max((populations[source].ends for source in earlier[name]), default=0))
-        ends = begins + (tables[name]["generations"] or math.inf)
-        populations[name] = Population(name, searches[name], begins, ends, [])
+    begins, ends = _lifetimes(tables, links)
+    edges: dict[str, list[Edge]] = {name: [] for name in tables}
     for link in links:
-        target = populations[link.table["target"]]
-        shares = 0 if link.table["every"] else len(waits(target.name, links))
-        target.edges.append(_read_edge(link, searches, shares, library))
-        for source in (populations[name] for name in link.table["source"] if link.table["every"]):
-            every = link.table["every"]
-            first = target.begins + every * (max(0, source.begins - target.begins) // every + 1)
-            if first > min(source.ends, target.ends - 1):
-                raise BadInput(
-                    f"{link.where} moves nothing, as {source.name} and {target.name} do not run "
-                    "side by side for long enough."
-                )
-    graph = Graph([populations[name] for name in tables], _final(searches, tables, links))
-    for own in (own for own in graph.populations if own.begins >= graph.ends):
-        raise BadInput(f"populations.{own.name} would begin when the final ones have ended.")
+        edges[link.table["target"]].append(_read_edge(link, links, searches, library))
+        if link.table["every"]:
+            _check_moves_designs(link, begins, ends)
+    populations = [
+        Population(name, searches[name], begins[name], ends[name], edges[name]) for name in tables
+    ]
+    graph = Graph(populations, _final(searches, tables, links))
+    if late := [name for name in tables if begins[name] >= graph.ends]:
+        raise BadInput(f"populations.{late[0]} would begin when the final ones have ended.")
     return graph
 
 
+def _lifetimes(
+    tables: dict[str, Options], links: list[Link]
+) -> tuple[dict[str, int], dict[str, float]]:
+    """The generation in which each population begins, and the first after its end."""
+    awaited = {
+        name: {source for link in waits(name, links) for source in link.table["source"]}
+        for name in tables
+    }
+    try:
+        order = list(graphlib.TopologicalSorter(awaited).static_order())
+    except graphlib.CycleError as error:
+        cycle = " and ".join(error.args[1][1:])
+        raise BadInput(f"edges make {cycle} wait for each other. Give one of them every.") from None
+    begins, ends = dict[str, int](), dict[str, float]()
+    for name in order:
+        if endless := sorted(source for source in awaited[name] if math.isinf(ends[source])):
+            raise BadInput(
+                f"{name} begins when {endless[0]} ends, which it never does. Set "
+                f"populations.{endless[0]}.generations, or give the edge every."
+            )
+        begins[name] = int(max((ends[source] for source in awaited[name]), default=0))
+        ends[name] = begins[name] + (tables[name]["generations"] or math.inf)
+    return begins, ends
+
+
+def _check_moves_designs(link: Link, begins: dict[str, int], ends: dict[str, float]) -> None:
+    target, every = link.table["target"], link.table["every"]
+    for source in link.table["source"]:
+        missed = max(0, begins[source] - begins[target]) // every
+        first_move = begins[target] + every * (missed + 1)
+        if first_move > min(ends[source], ends[target] - 1):
+            raise BadInput(
+                f"{link.where} moves nothing, as {source} and {target} do not run side by side "
+                "for long enough."
+            )
+
+
 def _final(searches: dict[str, Search], tables: dict[str, Options], links: list[Link]) -> Search:
-    """Those that are marked, or else those that pass nothing on to another fitness."""
-    names = [name for name, table in tables.items() if table.get("final")]
+    """The search that gives the run's answer: one so marked, or that feeds no other fitness."""
+    marked = [name for name, table in tables.items() if table.get("final")]
     feeding = {
         searches[source].fitness
         for link in links
         for source in link.table["source"]
         if searches[source].fitness != searches[link.table["target"]].fitness
     }
-    final = names or [name for name, search in searches.items() if search.fitness not in feeding]
+    final = marked or [name for name, search in searches.items() if search.fitness not in feeding]
     if len({searches[name].fitness for name in final}) != 1:
         raise BadInput(
             "populations differ in fitness or genome, and their scores cannot be compared. Set "
@@ -146,43 +163,42 @@ def _final(searches: dict[str, Search], tables: dict[str, Options], links: list[
     return searches[final[0]]
 
 
-def _read_edge(link: Link, searches: dict[str, Search], shares: int, library: Library) -> Edge:
-    """`shares` is the number of edges that fill the target's first generation, if this is one."""
+def _read_edge(
+    link: Link, links: list[Link], searches: dict[str, Search], library: Library
+) -> Edge:
     where, table = link.where, link.table
     sources, target = [searches[name] for name in table["source"]], searches[table["target"]]
     slots = target.strategy.population
-    table["migrants"] = table["migrants"] or (max(1, slots // shares) if shares else 2)
-    if table["migrants"] > max(2, slots):
-        raise BadInput(
-            f"{where}.migrants is {table['migrants']:,}, but the population is {slots:,}."
-        )
-    table["pick"] = table["pick"] or ("tournament" if shares else "best")
+    # Edges without `every` share the target's first generation.
+    default_count = 2 if table["every"] else max(1, slots // len(waits(table["target"], links)))
+    count = table["migrants"] = table["migrants"] or default_count
+    if count > max(2, slots):
+        raise BadInput(f"{where}.migrants is {count:,}, but the population is {slots:,}.")
+    table["pick"] = table["pick"] or ("best" if table["every"] else "tournament")
     pick = mutation = None
     if table["pick"] != "best":
-        pick = read_operator(
-            table["pick"], "selection", f"{where}.pick", sources[0].genome, library
-        )
+        genome = sources[0].genome
+        pick = read_operator(table["pick"], "selection", f"{where}.pick", genome, library)
         if "merit" in pick.wants and any(source.goal.several for source in sources):
             raise BadInput(f"{where}.pick is {pick.kind}, which needs one goal.")
         table["pick"] = pick.resolved
     if table["mutation"] is not None:
-        mutation = read_operator(
-            table["mutation"], "mutation", f"{where}.mutation", target.genome, library
-        )
-        check_stateless(mutation, f"{where}.mutation")
+        place = f"{where}.mutation"
+        mutation = read_operator(table["mutation"], "mutation", place, target.genome, library)
+        check_stateless(mutation, place)
         table["mutation"] = mutation.resolved
     try:
         if link.at_random and len({repr(source.genome.labels) for source in sources}) > 1:
             raise BadInput("a random topology needs one genome.")
-        translate = _translation(link, sources[:1] if link.at_random else sources, target, library)
+        translate = _translation(table, sources[:1] if link.at_random else sources, target, library)
     except (BadInput, RunFailed) as error:
-        ends = f"from {', '.join(table['source'])} to {table['target']}"
-        raise BadInput(f"{where} cannot move designs {ends}: {error}") from None
+        route = f"from {', '.join(table['source'])} to {table['target']}"
+        raise BadInput(f"{where} cannot move designs {route}: {error}") from None
     return Edge(
         [list(searches).index(name) for name in table["source"]],
         target.strategy.feasible,
         table["every"],
-        table["migrants"],
+        count,
         pick,
         options.choose(table["replace"], REPLACEMENTS, f"{where}.replace"),
         translate,
@@ -193,34 +209,34 @@ def _read_edge(link: Link, searches: dict[str, Search], shares: int, library: Li
 
 
 def _translation(
-    link: Link, sources: list[Search], target: Search, library: Library
-) -> Callable[[list[Array], Generator], Array]:
-    """It is tried at once, so that it does not fail at the end of a long phase."""
-    method, genomes = link.table["translate"], [source.genome for source in sources]
+    table: Options, sources: list[Search], target: Search, library: Library
+) -> Translation:
+    """What makes the target's genomes of the sources'. It is tried now, not after a long phase."""
+    method = table["translate"]
+    genomes = [source.genome for source in sources]
     if callable(method) or (isinstance(method, str) and ":" in method):
-        code = library.find(method, "translate")
-        translate = _own(code.guarded(code.load()), code.name, genomes, target.genome)
+        translate = _users_translation(library.find(method, "translate"), genomes, target.genome)
     else:
-        kind, given = options.read_method(method, TRANSLATIONS, "translate")
-        link.table["translate"] = {"kind": kind, **given}
+        kind, settings = options.read_method(method, TRANSLATIONS, "translate")
+        table["translate"] = {"kind": kind, **settings}
         if kind != "join" and len(sources) > 1:
             raise BadInput(f"{kind} takes one source. Give each an edge of its own.")
         if kind == "join" and genomes == [target.genome]:
             return lambda rows, rng: rows[0]
-        translate = built_in(kind, given, genomes, target.genome)
-    trials = [own.strategy.random_designs(1, 0, own.start[:1])["genome"] for own in sources]
-    translate(trials, stream("trial"))
+        translate = built_in(kind, settings, genomes, target.genome)
+    trials = [source.strategy.random_designs(1, 0, source.start[:1]) for source in sources]
+    translate([trial["genome"] for trial in trials], stream("trial"))
     return translate
 
 
-def _own(
-    function: Callable[..., Any], name: str, sources: list[Genome], target: Genome
-) -> Callable[[list[Array], Generator], Array]:
-    def translate(rows: list[Array], rng: Generator) -> Array:
-        parts = [genome.designs(own) for genome, own in zip(sources, rows, strict=True)]
+def _users_translation(code: Code, sources: list[Genome], target: Genome) -> Translation:
+    function = code.guarded(code.load())
+
+    def translate(picked: list[Array], rng: Generator) -> Array:
+        parts = [genome.designs(rows) for genome, rows in zip(sources, picked, strict=True)]
         try:
-            return np.array([target.encode(as_written(made)) for made in map(function, *parts)])
+            return np.array([target.encode(as_written(design)) for design in map(function, *parts)])
         except BadInput as error:
-            raise RunFailed(f"{name} returned a design that does not fit: {error}") from None
+            raise RunFailed(f"{code.name} returned a design that does not fit: {error}") from None
 
     return translate

@@ -15,6 +15,8 @@ _TOO_DEEP = f"tables or lists are nested over {DEEPEST} deep, or hold themselves
 
 
 class RunFile(NamedTuple):
+    """Settings as the user wrote them, not yet checked."""
+
     name: str  # for messages
     table: Options
     folder: Path  # which paths are relative to
@@ -29,9 +31,8 @@ def read_run_file(source: str | os.PathLike[str] | Mapping[str, Any]) -> RunFile
         run_file = RunFile("settings", dict(source), Path.cwd(), Path.cwd() / "run.h5")
     else:
         path = Path(os.path.abspath(source))
-        run_file = RunFile(
-            str(source), _read_toml(Path(source)), path.parent, path.with_suffix(".h5").resolve()
-        )
+        table = _read_toml(Path(source))
+        run_file = RunFile(str(source), table, path.parent, path.with_suffix(".h5").resolve())
     try:
         run_file = run_file._replace(table=as_written(run_file.table))
         if "output" not in run_file.table:

@@ -13,7 +13,7 @@ from mpiga.usercode.library import Library
 
 
 def edited_files(digests: dict[str, str], library: Library) -> list[str]:
-    """It knew fewer files, and by other names, so go by their contents."""
+    """Name the edited files by their contents, as that release knew fewer, and by other names."""
     contents = {*library.digests.values(), *(file.digest for file in library.watch.files.values())}
     folders = {os.path.dirname(name) for name in digests} - {""}
     gone = [name for name in digests if digests[name] not in contents]
@@ -23,7 +23,7 @@ def edited_files(digests: dict[str, str], library: Library) -> list[str]:
 
 
 def misread_outputs(result: Result, fitnesses: list[Fitness]) -> list[str]:
-    """It could take a wrong number. The best design's folder, if it is kept, shows that."""
+    """Name the numbers that it misread, as far as the best design's kept folder shows."""
     misread = []
     for view, fitness in zip(result.fitnesses, fitnesses, strict=False):
         if not (isinstance(fitness, Command) and view.leaders):
@@ -32,6 +32,7 @@ def misread_outputs(result: Result, fitnesses: list[Fitness]) -> list[str]:
         folder = fitness.folders.kept / view.keys(best)[0]
         for name, saved in under("results", view.take("designs", best)).items():
             with contextlib.suppress(CallFailed, KeyError):  # new calls will fail, and say why
-                if np.any((now := fitness.outputs[name].read(folder)) != saved[0]):
+                now = fitness.outputs[name].read(folder)
+                if np.any(now != saved[0]):
                     misread.append(f"the number read for {name} ({now}, not {saved[0]})")
     return misread

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import math
 import re
 from itertools import islice
 from pathlib import Path
@@ -37,16 +36,14 @@ def read_designs(path: Path, genome: Genome, results: list[str]) -> tuple[dict[s
         raise BadInput(f"algorithm.start names {path}: {error.strerror}.") from None
     if "\0" in text:
         raise BadInput(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.")
-    lines = io.StringIO(text).readlines()
-    separator, rows, first = _find_header(lines, genome.labels, path.name)
-    header = rows[first]
+    separator, header, rows = _find_header(io.StringIO(text).readlines(), genome.labels, path.name)
     headings = Headings(header, loose=True)
-    columns = {label: _column(headings, label, path.name) for label in genome.labels}
-    has_results = all(headings.places(cell(name)) for name in results)
-    scores = {name: _column(headings, name, path.name) for name in results if has_results}
+    if not all(headings.places(cell(name)) for name in results):
+        results = []
+    columns = {label: _column(headings, label, path.name) for label in [*genome.labels, *results]}
     designs: dict[str, Any] = {}
-    values: dict[str, list[float]] = {name: [] for name in scores}
-    for line, row in enumerate(rows[first + 1 :], first + 2):
+    scores: dict[str, list[float | None]] = {name: [] for name in results}
+    for line, row in rows.items():
         if not _is_design(row, header, separator):
             continue
         where = f"{path.name}, row {line}"
@@ -59,25 +56,25 @@ def read_designs(path: Path, genome: Genome, results: list[str]) -> tuple[dict[s
         row += [""] * len(header)
         design = {}
         for name, genes in genome.parts.items():
-            own = [
+            values = [
                 _value(row[columns[label]], genes, separator, f"{where}: {label}")
                 for label in genes.labels(name)
             ]
-            design[name] = own[0] if genes.length is None else own
+            design[name] = values[0] if genes.length is None else values
         designs[where] = design if genome.named else design["x"]
         for name, column in scores.items():
-            score = _number(row[column])
-            values[name].append(math.nan if score is None else score)
+            column.append(_number(row[columns[name]]))
     if not designs:
         raise BadInput(f"{path.name} has a header, but no designs.")
-    return designs, {name: np.array(column) for name, column in values.items()}
+    return designs, {name: np.array(column, float) for name, column in scores.items()}
 
 
 def _find_header(
-    lines: list[str], labels: list[str], name: str
-) -> tuple[str, list[list[str]], int]:
-    """The separator, the rows, and the place among them of the first that names every gene."""
-    nearest, fault = labels, None
+    lines: list[str], labels: list[str], file_name: str
+) -> tuple[str, list[str], dict[int, list[str]]]:
+    """The separator, the first row that names every gene, and the rows under it by number."""
+    fewest_missing = labels
+    fault = None
     for separator in (",", ";", "\t", SPACES):
         try:
             rows = list(tables.rows(lines, separator))
@@ -89,13 +86,13 @@ def _find_header(
             headings = Headings(header, loose=True)
             missing = [label for label in labels if not headings.places(cell(label))]
             if not missing:
-                return separator, [*rows[:place], header, *_below(rows, place)], place
-            nearest = min(nearest, missing, key=len)
-    if fault and nearest == labels:
-        raise BadInput(f"{name} is not a CSV file: {fault}.")
+                return separator, header, _below(rows, place)
+            fewest_missing = min(fewest_missing, missing, key=len)
+    if fault and fewest_missing == labels:
+        raise BadInput(f"{file_name} is not a CSV file: {fault}.")
     raise BadInput(
-        f"{name} has no column {nearest[0]}. It needs a header with a column for each gene, "
-        "and a cell under each heading."
+        f"{file_name} has no column {fewest_missing[0]}. It needs a header with a column for each "
+        "gene, and a cell under each heading."
     )
 
 
@@ -106,9 +103,10 @@ def _spaced_header(lines: list[str], place: int) -> list[str]:
     return tables.spaced_headings(lines[place], row) or []
 
 
-def _below(rows: list[list[str]], place: int) -> list[list[str]]:
-    """The rows under the header, with an empty one wherever the header is repeated."""
-    return [[] if len(row) > 1 and row == rows[place] else row for row in rows[place + 1 :]]
+def _below(rows: list[list[str]], place: int) -> dict[int, list[str]]:
+    """The rows under the header, but for those that repeat it."""
+    numbered = enumerate(rows[place + 1 :], place + 2)
+    return {line: row for line, row in numbered if len(row) <= 1 or row != rows[place]}
 
 
 def _is_design(row: list[str], header: list[str], separator: str) -> bool:
@@ -120,10 +118,10 @@ def _is_design(row: list[str], header: list[str], separator: str) -> bool:
     return separator != SPACES and len(row) >= len(header)  # its first cell may be a choice
 
 
-def _column(headings: Headings, label: str, name: str) -> int:
+def _column(headings: Headings, label: str, file_name: str) -> int:
     places = headings.places(cell(label))
     if len(places) > 1:
-        raise BadInput(f"{name} has two columns called {label}.")
+        raise BadInput(f"{file_name} has two columns called {label}.")
     return places[0]
 
 
@@ -137,22 +135,20 @@ def _number(text: str) -> float | None:
 
 def _value(text: str, genes: Genes, separator: str, where: str) -> Any:
     """What a cell means for its gene, or the text itself if it means nothing."""
-    number = _number(text)
     if genes.kind in ("tree", "grammar"):
         return text.removeprefix("'")
     if genes.kind == "list":
         with contextlib.suppress(ValueError):
             return json.loads(text)
     if genes.kind == "choice":
-        for same in (str, tables.fold):
-            if len(found := [v for v in genes.values if same(cell(v)) == same(text)]) == 1:
-                return found[0]
-    mark = "." if separator == ";" else ","
-    if number and tables.may_be_thousands(text, mark):
+        for normal in (str, tables.fold):
+            matches = [choice for choice in genes.values if normal(cell(choice)) == normal(text)]
+            if len(matches) == 1:
+                return matches[0]
+    number = _number(text)
+    if number and tables.may_be_thousands(text, "." if separator == ";" else ","):
         thousands = round(1000 * number)
-        if (
-            genes.kind not in ("integer", "real")
-            or genes.low.min() <= thousands <= genes.high.max()
-        ):
+        has_bounds = genes.kind in ("integer", "real")
+        if not has_bounds or genes.low.min() <= thousands <= genes.high.max():
             raise BadInput(f"{where} is {text}, which could mean {number:g} or {thousands}.")
     return text if number is None else number

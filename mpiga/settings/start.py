@@ -18,25 +18,26 @@ WHERE = "algorithm.start"
 
 
 def read_start(
-    start: Any, scoring: FitnessSettings, population: int, library: Library, kept: Array | None
+    start: Any, scoring: FitnessSettings, population: int, library: Library, saved: Array | None
 ) -> Array:
-    """The genomes. `kept` are those that the run began with, if it has begun."""
+    """The genomes to start from. `saved` are those that the run began with, if it has begun."""
     genome, goal = scoring.fitness.genome, scoring.fitness.goal
     if start is None or isinstance(start, list):
         designs = {f"{WHERE}, row {n}": design for n, design in enumerate(start or (), 1)}
     elif not isinstance(start, str):
         raise BadInput(f"{WHERE} must be a list of designs, or the name of a .csv or .h5 file.")
-    elif kept is not None and (
-        start.lower().endswith(".h5") or not (library.folder / start).exists()
-    ):
-        return kept  # that run may have gone on, or be this very one
     elif start.lower().endswith(".h5"):
+        if saved is not None:
+            return saved  # that run may have gone on, or be this very one
         return _from_run(library.path(start, WHERE), scoring, population)
+    elif saved is not None and not (library.folder / start).exists():
+        return saved
     else:
         designs, results = read_designs(library.path(start, WHERE), genome, goal.needed)
         if len(designs) > population and results:
-            names, best = list(designs), _best_first(goal.judge(goal.values(results, len(designs))))
-            designs = {names[row]: designs[names[row]] for row in best[:population]}
+            best = _best_first(goal.judge(goal.values(results, len(designs))))[:population]
+            places = list(designs)
+            designs = {places[row]: designs[places[row]] for row in best}
     if len(designs) > population:
         raise BadInput(f"{WHERE} has {len(designs)} designs, but the population is {population}.")
     genomes = np.empty((len(designs), genome.length), genome.dtype)
@@ -45,41 +46,40 @@ def read_start(
             genomes[row] = genome.encode(design)
         except BadInput as error:
             raise BadInput(f"{where}: {error}") from None
-        if kept is None and scoring.feasible and not scoring.feasible(genomes[row : row + 1])[0]:
+        if saved is None and scoring.feasible and not scoring.feasible(genomes[row : row + 1])[0]:
             raise BadInput(f"{where} is rejected by fitness.feasible.")
     return genomes
 
 
 def _best_first(judged: Table) -> Array:
-    """The rows that have results."""
+    """The numbers of the rows that have results, from the best to the worst."""
     order = ranks(judged).argsort(kind="stable")
     return order[np.isfinite(judged["violation"][order])]
 
 
 def _from_run(path: Path, scoring: FitnessSettings, population: int) -> Array:
     """The best of the earlier run's designs that the genome, which may be narrower now, allows."""
-    earlier, genome, goal = Result(path), scoring.fitness.genome, scoring.fitness.goal
+    earlier = Result(path)
+    genome, goal = scoring.fitness.genome, scoring.fitness.goal
+    refusal = f"{WHERE} names {path.name}"
     if sorted(earlier.genome.labels) != sorted(genome.labels):
-        theirs = ", ".join(earlier.genome.labels[:20])
-        raise BadInput(f"{WHERE} names {path.name}, whose genes are not the same: {theirs}.")
+        labels = ", ".join(earlier.genome.labels[:20])
+        raise BadInput(f"{refusal}, whose genes are not the same: {labels}.")
     if not {*goal.needed} <= {*earlier.result_names}:
         goal = earlier.goal
-    judged = concat(
-        [goal.judge(goal.values({}, 0)) | {"id": np.empty(0, int)}, *earlier.judged(goal)]
-    )
-    order = judged["id"][_best_first(judged)]
-    found: dict[bytes, Array] = {}
-    for start in range(0, len(order), earlier.block_rows):
-        rows = earlier.rows(order[start : start + earlier.block_rows])
+    no_rows = goal.judge(goal.values({}, 0)) | {"id": np.empty(0, int)}
+    judged = concat([no_rows, *earlier.judged(goal)])
+    ids = judged["id"][_best_first(judged)]
+    distinct: dict[bytes, Array] = {}
+    for start in range(0, len(ids), earlier.block_rows):
+        rows = earlier.rows(ids[start : start + earlier.block_rows])
         for design in earlier.genome.designs(rows, plain=True):
             with contextlib.suppress(BadInput):
                 row = genome.encode(design)
                 if not scoring.feasible or scoring.feasible(row[None])[0]:
-                    found[row.tobytes()] = row
-            if len(found) == population:
-                return np.array([*found.values()])
-    if not found:
-        raise BadInput(
-            f"{WHERE} names {path.name}, which has no scored design that fits the genome."
-        )
-    return np.array([*found.values()])
+                    distinct[row.tobytes()] = row
+            if len(distinct) == population:
+                return np.array([*distinct.values()])
+    if not distinct:
+        raise BadInput(f"{refusal}, which has no scored design that fits the genome.")
+    return np.array([*distinct.values()])

@@ -7,7 +7,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -40,63 +39,47 @@ class Sweep(NamedTuple):
     target: float | None
 
 
-def read_sweep(given: RunFile, fresh: bool = False) -> Sweep:
+def read_sweep(run_file: RunFile, fresh: bool = False) -> Sweep:
     """The runs of each setting. If it is `fresh`, those that are saved have no say in them."""
     try:
-        return _read(given, fresh)
+        return _read(run_file, fresh)
     except BadInput as error:
-        raise given.refusal(error) from None
+        raise run_file.refusal(error) from None
 
 
-def _read(given: RunFile, fresh: bool) -> Sweep:
-    table = options.read(options.declared(SweepTable), given.table.get("sweep", {}), "sweep")
-    axes, named = dict(_axes(table["grid"] or {}, ())), table["settings"] or {}
+def _read(run_file: RunFile, fresh: bool) -> Sweep:
+    sweep = options.read(options.declared(SweepTable), run_file.table.get("sweep", {}), "sweep")
+    axes = dict(_axes(sweep["grid"] or {}, ()))
+    named = sweep["settings"] or {}
     if not (axes or named):
         raise BadInput(
             "sweep has nothing to compare. Add [sweep.grid], with algorithm.population = [20, 100]."
         )
-    points = math.prod(map(len, axes.values())) * bool(axes)
-    if (count := (points + len(named)) * table["seeds"]) > MOST_RUNS:
+    points = math.prod(map(len, axes.values())) if axes else 0
+    if (count := (points + len(named)) * sweep["seeds"]) > MOST_RUNS:
         raise BadInput(f"sweep has {count:,} runs, but the limit is {MOST_RUNS:,}.")
-    changes = [
-        (
-            ", ".join(
-                f"{'.'.join(path[path[0] == 'algorithm' :]) or path[0]} = {_text(value)}"
-                for path, value in point
-            ),
-            reduce(
-                partial(merged, verbatim=True),
-                (reduce(lambda own, key: {key: own}, path[::-1], value) for path, value in point),
-            ),
-        )
-        for values in (itertools.product(*axes.values()) if axes else ())
-        if (point := list(zip(axes, values, strict=True)))
-    ]
-    first, runs = options.convert(given.table.get("seed", 1), int, "seed"), {}
-    for label, change in [*changes, *named.items()]:
+    changes = [*_grid(axes), *named.items()] if axes else named.items()
+    first_seed = options.convert(run_file.table.get("seed", 1), int, "seed")
+    runs = {}
+    for label, change in changes:
         while label in runs:
             label += " again"
         words = re.sub(r"[^\w.=]+", "-", label.replace(" = ", "="))[:50].strip("-.")
-        folder = (
-            given.output.with_suffix(".sweep") / f"{words}-{xxh3_64_hexdigest(label.encode())[:6]}"
-        )
-        own = _changed(given.table, change)
+        digest = xxh3_64_hexdigest(label.encode())[:6]
+        folder = run_file.output.with_suffix(".sweep") / f"{words}-{digest}"
+        table = _changed(run_file.table, change)
         older = None if fresh else _older_table(folder)
-        own = _without_dropped(own, older) if older else own | {"sweep": {}}
+        table = _without_dropped(table, older) if older else table | {"sweep": {}}
+        name = f"{run_file.name}, with {label}"
         runs[label] = [
-            RunFile(
-                f"{given.name}, with {label}",
-                own | {"seed": seed},
-                given.folder,
-                folder / f"seed-{seed}.h5",
-            )
-            for seed in range(first, first + table["seeds"])
+            RunFile(name, table | {"seed": seed}, run_file.folder, folder / f"seed-{seed}.h5")
+            for seed in range(first_seed, first_seed + sweep["seeds"])
         ]
-    target = table["target"]
-    return Sweep(runs, target)
+    return Sweep(runs, sweep["target"])
 
 
 def _axes(table: Options, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+    """Each key that the grid varies, as a path through the run file's tables, and its values."""
     for key, value in table.items():
         place = (*path, *key.split("."))
         if len(place) > DEEPEST:
@@ -109,6 +92,20 @@ def _axes(table: Options, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ..
             raise BadInput(f"sweep.grid.{'.'.join(place)} must be a list of the values to try.")
 
 
+def _grid(axes: dict[tuple[str, ...], list[Any]]) -> Iterator[tuple[str, Options]]:
+    """The label of each combination of values, and the change that it makes to the run file."""
+    for values in itertools.product(*axes.values()):
+        labels = []
+        change: Options = {}
+        for path, value in zip(axes, values, strict=True):
+            name = ".".join(path).removeprefix("algorithm.") or path[0]
+            labels.append(f"{name} = {_text(value)}")
+            for key in reversed(path):
+                value = {key: value}
+            change = merged(change, value, verbatim=True)
+        yield ", ".join(labels), change
+
+
 def _text(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{ {', '.join(f'{key} = {_text(item)}' for key, item in value.items())} }}"
@@ -118,13 +115,13 @@ def _text(value: Any) -> str:
 
 
 def _changed(run: Options, change: Options) -> Options:
-    for key in change.keys() - _VARIABLE:
-        tables = ", ".join(_VARIABLE)
-        raise BadInput(f"sweep changes {key}, but a key must begin with its table: {tables}.")
+    if unknown := [key for key in change if key not in _VARIABLE]:
+        known = ", ".join(_VARIABLE)
+        raise BadInput(f"sweep changes {unknown[0]}, but a key must begin with its table: {known}.")
     run = {key: value for key, value in run.items() if key not in ("sweep", "batch", "output")}
-    changed = merged(run, {key: change[key] for key in change.keys() - SECTIONS})
-    rest = {key: changed.get(key) for key in change if key not in SECTIONS}
-    return run | rest | overridden(run, change)
+    others = {key: value for key, value in change.items() if key not in SECTIONS}
+    changed = merged(run, others)
+    return run | {key: changed.get(key) for key in others} | overridden(run, change)
 
 
 def _older_table(folder: Path) -> Options | None:
@@ -157,19 +154,17 @@ def check_has_landscape(fitness: Options) -> None:
         raise BadInput("a fitness with opponents, or a dynamic one, has no fixed landscape.")
 
 
-def sampling(given: RunFile, samples: int) -> RunFile:
+def sampling(run_file: RunFile, samples: int) -> RunFile:
     """A random search on the run's final fitness, with an output of its own."""
-    settings = read_settings(given)
-    own = population_settings(given.table)[settings.resolved.get("final", "")]
-    check_has_landscape(own["fitness"])
+    settings = read_settings(run_file)
+    final = population_settings(run_file.table)[settings.resolved.get("final", "")]
+    check_has_landscape(final["fitness"])
+    population = min(1000, 10**7 // settings.graph.final.genome.length)
     table = {
-        "seed": given.table.get("seed", 1),
-        "fitness": own["fitness"] | {"noisy": False},
-        "genome": own["genome"],
-        "algorithm": {
-            "kind": "random-search",
-            "population": min(1000, 10**7 // settings.graph.final.genome.length),
-        },
+        "seed": run_file.table.get("seed", 1),
+        "fitness": final["fitness"] | {"noisy": False},
+        "genome": final["genome"],
+        "algorithm": {"kind": "random-search", "population": population},
         "stop": {"evaluations": samples},
     }
-    return given._replace(table=table, output=given.output.with_suffix(".sample.h5"))
+    return run_file._replace(table=table, output=run_file.output.with_suffix(".sample.h5"))

@@ -12,7 +12,7 @@ _REMEMBERED = 20  # states of one callable that are known to score alike
 
 
 class Callables:
-    """Each goes by its place in the settings."""
+    """Notices edits to callables between jobs. Each is named by its place in the settings."""
 
     def __init__(self) -> None:
         self._functions: dict[str, Callable[..., Any]] = {}
@@ -23,19 +23,22 @@ class Callables:
         return name in self._functions
 
     def add(self, name: str, function: Callable[..., Any]) -> Contents:
-        start, contents = fingerprint(function)
-        self._functions[name], self._prints[name] = function, [start]
+        at_start, contents = fingerprint(function)
+        self._functions[name] = function
+        self._prints[name] = [at_start]
         return contents
 
     def compare(self, saved: Notes) -> tuple[list[str], list[str]]:
         """Name those that have been edited, and those that may have been."""
-        self._saved, edited, unsure = saved, list[str](), list[str]()
+        self._saved = saved
+        edited, unsure = [], []
         for name, (now, *_) in self._prints.items():
-            if name not in saved:
+            if name in saved and now.objects in saved[name]["alike"]:
+                continue
+            if name in saved and _is_edited(now, saved[name]["prints"]):
+                edited.append(name)
+            else:
                 unsure.append(name)
-            elif now.whole not in saved[name]["alike"]:
-                before = [Fingerprint(*own) for own in saved[name]["prints"]]
-                (edited if _is_edited(now, before[0], before[-1]) else unsure).append(name)
         return edited, unsure
 
     def end_job(self) -> None:
@@ -43,17 +46,18 @@ class Callables:
         for name, function in self._functions.items():
             self._prints[name][1:] = [fingerprint(function)[0]]
 
-    def notes(self, doubted: set[str]) -> Notes:
-        """One that is in doubt keeps its saved note."""
-        notes = {name: self._saved[name] for name in doubted & self._saved.keys()}
-        for name in self._prints.keys() - doubted:
+    def notes(self, unexplained: set[str]) -> Notes:
+        """What to save of each. One whose change is still `unexplained` keeps its saved note."""
+        notes = {name: self._saved[name] for name in unexplained & self._saved.keys()}
+        for name in self._prints.keys() - unexplained:
             earlier = self._saved.get(name, {}).get("alike", [])
-            alike = [*dict.fromkeys([*earlier, *(own.whole for own in self._prints[name])])]
-            alike = alike[:1] + alike[1:][-_REMEMBERED:]  # a new process starts from the first
+            first, *later = dict.fromkeys(earlier + [state.objects for state in self._prints[name]])
+            alike = [first, *later[-_REMEMBERED:]]  # a new process starts from the first
             notes[name] = {"prints": self._prints[name], "alike": alike, "noted": time.time()}
         return notes
 
 
-def _is_edited(now: Fingerprint, start: Fingerprint, end: Fingerprint) -> bool:
-    """Other data is an edit only if calls leave the data alone."""
+def _is_edited(now: Fingerprint, saved: list[list[str]]) -> bool:
+    """Whether its code has changed, or data that the last job's calls left alone."""
+    start, end = Fingerprint(*saved[0]), Fingerprint(*saved[-1])
     return now.code not in (start.code, end.code) or start.data == end.data != now.data

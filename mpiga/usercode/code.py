@@ -1,7 +1,6 @@
 """A user's function, as something to send to another process, and to load and call there."""
 
 import contextlib
-import functools
 import importlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,12 +19,12 @@ class Code:
     """A function that the settings name. It carries its sources, so no later edit reaches it."""
 
     name: str  # as the run file gives it
-    where: str
+    where: str  # the setting that names it
     folder: Path  # the run file's, which relative paths in the function start from
     reach: Reach
     module: str = ""
     attribute: str = ""
-    root: Path | None = None
+    root: Path | None = None  # the folder that its modules are imported from
     sources: Modules = field(default_factory=dict)
     given: Callable[..., Any] | None = None  # a callable that came in a dict of settings
 
@@ -34,12 +33,13 @@ class Code:
 
     @contextlib.contextmanager
     def running(self, folder: Path | None = None) -> Iterator[None]:
-        """Let it run with its own modules, in its folder or this one, and see what it reads."""
+        """Give it its modules and its working folder, and trace the files that it uses."""
         WORKSPACES.switch(self.root)
         with contextlib.chdir(folder or self.folder), TRACER:
             yield
 
     def load(self) -> Callable[..., Any]:
+        """Import the function, or say why it cannot be."""
         if self.given:
             return self.given
         assert self.root
@@ -52,10 +52,9 @@ class Code:
             raise
         except (Exception, SystemExit) as error:
             raise RunFailed(f"{self.name} cannot be imported:\n{user_traceback(error)}") from None
-        try:
-            function: Any = functools.reduce(getattr, self.attribute.split("."), module)
-        except AttributeError:
-            function = None
+        function: Any = module
+        for part in self.attribute.split("."):
+            function = getattr(function, part, None)
         if not callable(function):
             known = [name for name, value in vars(module).items() if callable(value)]
             hint = suggestion(self.attribute, known) if known else ""
@@ -63,7 +62,7 @@ class Code:
         return function
 
     def guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """For code that rank 0 calls: a fault in it ends the run, with the user's traceback."""
+        """Wrap it for rank 0 to call, so that a fault ends the run with the user's traceback."""
 
         def call(*arguments: Any, **options: Any) -> Any:
             try:
@@ -79,7 +78,7 @@ class Code:
 
 @contextlib.contextmanager
 def loaded_afresh() -> Iterator[None]:
-    """Around a job, which must neither meet an earlier one's modules nor leave its own."""
+    """Keep a job from meeting an earlier job's modules, and from leaving any behind."""
     WORKSPACES.reset()
     TRACER.reset()
     try:

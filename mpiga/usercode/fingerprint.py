@@ -32,15 +32,18 @@ _INCIDENTAL = {"__doc__", "__firstlineno__", "__slotnames__", "__module__", "_ab
 
 
 class Fingerprint(NamedTuple):
+    """Three hashes of a callable, each of which takes in more than the one before."""
+
     code: str  # with the numbers and texts that it names and never sets
     data: str  # also the lists, dicts and arrays that it holds
-    whole: str  # also the insides of other objects
+    objects: str  # also the insides of other objects
 
 
 def fingerprint(function: Any) -> tuple[Fingerprint, Contents]:
     WORKSPACES.switch(None)
-    plain, whole = _Hasher(function, into_objects=False), _Hasher(function, into_objects=True)
-    return Fingerprint(plain.code.hexdigest(), plain.digest, whole.digest), whole.contents
+    shallow, deep = _Hasher(function, into_objects=False), _Hasher(function, into_objects=True)
+    contents = Contents({}, deep.packages, deep.names, deep.texts)
+    return Fingerprint(shallow.code.hexdigest(), shallow.digest, deep.digest), contents
 
 
 class _Sink:
@@ -55,16 +58,19 @@ class _Hasher(pickle.Pickler):
     """Pickles into a hash. What it writes could not be loaded again."""
 
     def __init__(self, function: Any, into_objects: bool) -> None:
-        super().__init__(sink := _Sink(), protocol=5)
-        self._into_objects, self.code, self.contents = into_objects, xxh3_128(), Contents()
+        sink = _Sink()
+        super().__init__(sink, protocol=5)
+        self._into_objects = into_objects
+        self.code = xxh3_128()
+        self.packages, self.names, self.texts = set[str](), set[str](), set[str]()
         # What came before too deep a structure still counts.
         with contextlib.suppress(RecursionError), warnings.catch_warnings(action="ignore"):
             self.dump(function)
         self.digest = sink.hash.hexdigest()
 
     def persistent_id(self, value: Any) -> str | None:
-        """The order of a set differs from process to process."""
-        return _constant(value) if type(value) in (set, frozenset) else None
+        """Take a set by its sorted text, as its order differs from process to process."""
+        return _stable_text(value) if type(value) in (set, frozenset) else None
 
     def reducer_override(self, value: Any) -> Any:
         if value is object or isinstance(value, pickle.PickleBuffer):
@@ -72,6 +78,7 @@ class _Hasher(pickle.Pickler):
         return object, (), (self._parts(value),)  # as its state, so that cycles end
 
     def _parts(self, value: Any) -> Any:
+        """What is hashed in the place of a value that is no plain number, text or container."""
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, type):
@@ -83,13 +90,12 @@ class _Hasher(pickle.Pickler):
         if isinstance(value, MethodType):
             return value.__func__, value.__self__
         if isinstance(value, BuiltinFunctionType | np.ufunc):
-            self.contents.names.add(value.__name__)
+            self.names.add(value.__name__)
             return value.__name__
         if installed := _is_installed(type(value)):
             self._note_package(type(value).__module__)
         try:
-            wraps = installed and hasattr(value, "__wrapped__")
-            if wraps and not isinstance(value, _PLAIN):
+            if installed and hasattr(value, "__wrapped__") and not isinstance(value, _PLAIN):
                 return type(value), value.__wrapped__
             if isinstance(value, _RANDOM) or not (self._into_objects or isinstance(value, _PLAIN)):
                 return type(value)
@@ -101,29 +107,30 @@ class _Hasher(pickle.Pickler):
             return type(value)
 
     def _function(self, function: FunctionType) -> Any:
-        code, cells = function.__code__, {}
+        code = function.__code__
+        cells = {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # it is still empty
                 cells[name] = cell.cell_contents
         if code.co_filename.startswith("<frozen") or not is_users(code.co_filename):
             self._note_package(function.__module__)
             return code.co_qualname, cells  # a library's decorator holds the user's function
-        codes = list(_codes(code))
-        steps = [step for each in codes for step in dis.get_instructions(each)]
-        used = sorted(
-            {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-        )
-        held = {name: function.__globals__[name] for name in used if name in function.__globals__}
-        held |= cells
+        blocks = list(_code_blocks(code))
+        steps = [step for block in blocks for step in dis.get_instructions(block)]
+        loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+        namespace = function.__globals__
+        held = {name: namespace[name] for name in sorted(loaded) if name in namespace} | cells
         rebound = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-        imported = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
-        constants = [own for each in codes for own in each.co_consts if type(own) is not CodeType]
         fixed = [held[name] for name in held if name not in rebound]
         fixed = [value for value in fixed if isinstance(value, int | float | str | np.generic)]
-        facts = [[each.co_code, each.co_names] for each in codes], [*map(_constant, constants)]
-        self.code.update(text := ascii((facts, fixed)).encode())
-        self.contents.names.update(name for each in codes for name in each.co_names)
-        self.contents.texts.update(own for own in (*constants, *fixed) if isinstance(own, str))
+        constants = [value for block in blocks for value in block.co_consts]
+        constants = [value for value in constants if type(value) is not CodeType]
+        bytecode = [[block.co_code, block.co_names] for block in blocks]
+        text = ascii(((bytecode, [*map(_stable_text, constants)]), fixed)).encode()
+        self.code.update(text)
+        self.names.update(name for block in blocks for name in block.co_names)
+        self.texts.update(value for value in constants + fixed if isinstance(value, str))
+        imported = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
         for name in imported:
             self._note_package(name)
         modules = [sys.modules[name] for name in imported if users_file(sys.modules.get(name))]
@@ -143,11 +150,11 @@ class _Hasher(pickle.Pickler):
             return module.__name__
         if os.path.isfile(file):
             self.code.update(digest(Path(file)).encode())
-        members = {name: own for name, own in vars(module).items() if not name.startswith("__")}
+        members = {name: item for name, item in vars(module).items() if not name.startswith("__")}
         return members if self._into_objects else list(filter(callable, members.values()))
 
     def _note_package(self, module: str | None) -> None:
-        self.contents.packages.add(str(module).partition(".")[0])
+        self.packages.add(str(module).partition(".")[0])
 
 
 def _is_installed(kind: type) -> bool:
@@ -157,14 +164,15 @@ def _is_installed(kind: type) -> bool:
     return bool(module) and kind.__module__ != "__main__" and not users_file(module)
 
 
-def _constant(value: Any) -> str:
+def _stable_text(value: Any) -> str:
+    """A value's text, which is the same in every process."""
     if isinstance(value, set | frozenset):
-        return ascii(sorted(map(_constant, value)))
+        return ascii(sorted(map(_stable_text, value)))
     return re.sub(" at 0x[0-9a-f]+", "", ascii(value))
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
+def _code_blocks(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _codes(constant)
+            yield from _code_blocks(constant)

@@ -18,55 +18,42 @@ class Span(NamedTuple):
     end: float
 
 
-def resume(watch: Watch, wanted: dict[Path, Role], saved: Notes | None, span: Span) -> list[str]:
-    """Name the edited files. A change that only a call can judge becomes a doubt of the watch."""
+def resume(watch: Watch, files: dict[Path, Role], saved: Notes | None, span: Span) -> list[str]:
+    """Name the edited files. The watch keeps a change that only a call can judge as unexplained."""
     for name, note in (saved or {}).items():
-        _restore(watch, name, msgspec.convert(note, Watched))
-    new_code = _add_new(watch, wanted, span)
+        moved = os.path.normpath(watch.folder / name)
+        went_along = not name.startswith("..") or stamp(moved)  # a file outside may have stayed
+        watch.restore(msgspec.convert(note | {"path": moved} if went_along else note, Watched))
+    new_code = _add_new(watch, files, span)
     edited = new_code if saved is not None else []
     for name, file in watch.files.items():
-        if file.has_changed() and _is_edited(watch, name, span):
+        if not file.has_changed():
+            continue
+        now = stamp(file.path)
+        after_calls = now is not None and now.changed_ns / 1e9 > span.end
+        if file.role == "code" or file.traced or (file.role == "data" and after_calls):
             edited.append(name)
-    watch.since_saved = bool(watch.unexplained)
+        elif file.role == "nearby" and now and not now.size and os.path.isfile(file.path):
+            watch.renew(name, "output")  # a job's log, which starts anew
+        else:
+            watch.note_change(name, may_be_log=bool(file.grew_at))
     return sorted(edited, key=lambda name: os.path.isdir(watch.files[name].path))
 
 
-def _restore(watch: Watch, name: str, file: Watched) -> None:
-    """A file outside the run's folder may have moved with it, or not."""
-    moved = os.path.normpath(watch.folder / name)
-    if not name.startswith("..") or stamp(moved):
-        file.path = moved
-    watch.files[watch.name(file.path)] = file
-
-
-def _add_new(watch: Watch, wanted: dict[Path, Role], span: Span) -> list[str]:
-    """Name the programs and inputs that no earlier job had, even in another place."""
-    before = {(Path(name).name, file.digest): name for name, file in watch.files.items()}
-    new = []
-    for path, role in wanted.items():
+def _add_new(watch: Watch, files: dict[Path, Role], span: Span) -> list[str]:
+    """Watch those that have no note, and name the code that no earlier job had in any place."""
+    old_names = {(Path(name).name, file.digest): name for name, file in watch.files.items()}
+    new_code = []
+    for path, role in files.items():
         if watch.name(path) in watch.files and role != "output":
             continue
-        written = (stamp(path) or (0, 0))[1] / 1e9
-        by_calls = role != "code" and span.start <= written <= span.end
+        now = stamp(path)
+        by_calls = role != "code" and now and span.start <= now.written_ns / 1e9 <= span.end
         if not (file := watch.add(path, "output" if by_calls else role)):
             continue
-        twin = before.get((path.name, file.digest)) if file.digest else None
-        if twin in watch.files and not stamp(watch.files[twin].path):
-            del watch.files[twin]
-        elif twin is None and role == "code":
-            new.append(watch.name(path))
-    return new
-
-
-def _is_edited(watch: Watch, name: str, span: Span) -> bool:
-    """Judge a file that has changed."""
-    file = watch.files[name]
-    now = stamp(file.path)
-    afterwards = now is not None and now[2] / 1e9 > span.end
-    if file.role == "code" or file.traced or (file.role == "data" and afterwards):
-        return True
-    if file.role == "nearby" and now and not now[0] and os.path.isfile(file.path):
-        watch.renew(name, "output")  # a job's log, which starts anew
-    elif not (file.grew_at and watch.grows_like_a_log(name)):
-        watch.unexplained[name] = now
-    return False
+        old_name = old_names.get((path.name, file.digest)) if file.digest else None
+        if old_name in watch.files and not stamp(watch.files[old_name].path):
+            watch.forget(old_name)
+        elif old_name is None and role == "code":
+            new_code.append(watch.name(path))
+    return new_code

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from mpiga.errors import RunFailed
@@ -18,7 +19,7 @@ ScratchFiles = dict[str, str]  # by path, a hash of what a call has written ther
 
 
 class CallFiles:
-    """Follows one call. With `has_solver`, code in its process may use any file unseen."""
+    """Finds one call's scratch files. With `has_solver`, its process may use any file unseen."""
 
     def __init__(self, has_solver: bool = False) -> None:
         self._has_solver = has_solver
@@ -38,13 +39,14 @@ class CallFiles:
         self._for_update.setdefault(path, stamp(path))
 
     def reads_back(self, path: str) -> bool:
-        """The call reads a file. True if it, or its program, has made that file."""
-        if is_own := path in self._overwritten or self._is_new(path):
+        """Note that the call reads a file. True if it, or its program, has made that file."""
+        made_by_call = path in self._overwritten or self._is_new(path)
+        if made_by_call:
             self._scratch[path] = self._overwritten.get(path, "")
-        return is_own
+        return made_by_call
 
     def starts_program(self, folder: Path, shell_code: list[str]) -> None:
-        """The program gets all that the call has written, and may write more with `>`."""
+        """Note a program, which gets all that the call has written, and may write more with `>`."""
         self._unseen_since = self._unseen_since or time.time_ns() - _TICK
         self._scratch |= self._overwritten
         self._scratch |= {path: "" for path, old in self._for_update.items() if stamp(path) != old}
@@ -56,22 +58,20 @@ class CallFiles:
                     self._redirected[os.path.abspath(folder / name)] = bool(removed)
 
     def scratch(self) -> ScratchFiles:
-        """Once the call has ended. A `>` that has left no file was a comparison, as in awk."""
+        """The ended call's scratch files. A `>` that left no file was a comparison, as in awk."""
         real = [path for path, removed in self._redirected.items() if removed or self._is_new(path)]
         return dict.fromkeys(real, "") | self._scratch
 
-    def changed_unseen(self) -> list[str]:
+    def changed_unseen(self) -> Iterator[str]:
         """Files in its programs' working folders that they may have written for themselves."""
-        found = []
         for folder in filter(os.path.isdir, self._working_folders):
             for path in itertools.islice(folder.iterdir(), _MOST_ENTRIES):
                 if self._is_new(str(path)) and is_fixed_name(path.name) and may_be_input(path):
-                    found.append(str(path))
-        return found
+                    yield str(path)
 
     def _is_new(self, path: str) -> bool:
-        found = stamp(path) if self._unseen_since else None
-        return found is not None and found[1] >= self._unseen_since
+        now = stamp(path) if self._unseen_since else None
+        return now is not None and now.written_ns >= self._unseen_since
 
 
 def is_fixed_name(name: str) -> bool:

@@ -4,9 +4,9 @@ import ast
 import enum
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import NamedTuple
 
 from mpiga.errors import BadInput, user_traceback
 
@@ -33,14 +33,13 @@ class Reach(enum.IntEnum):
     SOLVERS = enum.auto()  # pass a file that it has written to compiled code
 
 
-@dataclass
-class Contents:
+class Contents(NamedTuple):
     """What some Python is made of, as far as its text shows."""
 
-    modules: Modules = field(default_factory=dict)
-    packages: set[str] = field(default_factory=set)  # the others that it imports
-    names: set[str] = field(default_factory=set)
-    texts: set[str] = field(default_factory=set)
+    modules: Modules
+    packages: set[str]  # the others that it imports
+    names: set[str]  # of the attributes that it uses, and of what it imports
+    texts: set[str]  # its strings
 
     @property
     def reach(self) -> Reach:
@@ -58,58 +57,55 @@ def find_module(name: str, roots: list[str]) -> Path | None:
         spec = PathFinder.find_spec(part, roots)
         if spec is None:
             return None
-        origin, roots = spec.origin, list(spec.submodule_search_locations or ())
+        origin = spec.origin
+        roots = list(spec.submodule_search_locations or ())
     return Path(origin) if origin else None
 
 
 def collect(name: str, file: Path, root: Path) -> Contents:
     """The source of module `name`, and of all that it imports from under `root`."""
-    installed = root.name in ("site-packages", "dist-packages") or root.is_relative_to(
-        sys.base_prefix + "/lib"
-    )
-    found, compiled = Contents(), set()
+    in_python = root.is_relative_to(f"{sys.base_prefix}/lib")
+    installed = in_python or root.name in ("site-packages", "dist-packages")
+    modules: Modules = {}
+    packages, compiled, names, texts = set[str](), set[str](), set[str](), set[str]()
     waiting = [(name, file)]
     while waiting:
         module, path = waiting.pop()
         if path.suffix == ".so":
             compiled.add(module)
-        if module in found.modules or path.suffix == ".so":
+        if module in modules or module in compiled:
             continue
-        found.modules[module] = path, path.read_bytes()
+        modules[module] = path, path.read_bytes()
         try:
-            tree = ast.parse(found.modules[module][1], path)
+            nodes = list(ast.walk(ast.parse(modules[module][1], path)))
         except SyntaxError as error:
             if module != name:
                 continue  # it may never be imported
             raise BadInput(f"{path.name} is not valid Python:\n{user_traceback(error)}") from None
-        _note_words(tree, found)
+        names.update(node.attr for node in nodes if isinstance(node, ast.Attribute))
+        names.update(node.name for node in nodes if isinstance(node, ast.alias))
+        texts.update(_strings(nodes))
         package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-        for imported in {package, *_imports(tree, package)} - found.modules.keys() - {""}:
-            found.packages.add(top := imported.partition(".")[0])
-            others = top == "mpiga" or (installed and top != name.partition(".")[0])
-            if not others and (its_file := find_module(imported, [str(root)])):
-                waiting.append((imported, its_file))
-    found.packages -= {"", *(module.partition(".")[0] for module in found.modules)}
-    found.packages |= compiled
-    return found
+        for imported in {package, *_imports(nodes, package)} - modules.keys() - {""}:
+            top = imported.partition(".")[0]
+            packages.add(top)
+            is_library = top == "mpiga" or (installed and top != name.partition(".")[0])
+            if not is_library and (imported_file := find_module(imported, [str(root)])):
+                waiting.append((imported, imported_file))
+    packages -= {"", *(module.partition(".")[0] for module in modules)}
+    return Contents(modules, packages | compiled, names, texts)
 
 
-def _note_words(tree: ast.AST, found: Contents) -> None:
-    docstrings = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-    for node in ast.walk(tree):
-        if id(node) in docstrings and isinstance(node, ast.Constant):
-            continue
-        if isinstance(node, ast.Attribute):
-            found.names.add(node.attr)
-        elif isinstance(node, ast.alias):
-            found.names.add(node.name)
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            found.texts.add(node.value)
+def _strings(nodes: list[ast.AST]) -> Iterator[str]:
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in set(nodes) - docstrings:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
 
 
-def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+def _imports(nodes: list[ast.AST], package: str) -> Iterator[str]:
     """Every name that may be a module which the code imports."""
-    for node in ast.walk(tree):
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -25,10 +25,30 @@ class Watched(msgspec.Struct, omit_defaults=True):
     grew_at: float = 0.0  # when it grew before that, as a log would
     changes: int = 0  # in jobs, to no effect on a design's score
 
-    def renew(self) -> None:
-        """Take it as it is now."""
-        self.noted, self.stamp = time.time(), stamp(self.path)
+    def renew(self, role: Role | None = None) -> None:
+        """Take it as it is now, perhaps in another role."""
+        self.role = role or self.role
+        self.noted = time.time()
+        self.stamp = stamp(self.path)
         self.digest = "" if self.role == "output" else self._digest(self.stamp)
+
+    def mark_traced(self) -> None:
+        self.traced = True
+
+    def mark_shared(self) -> None:
+        self.shared = True
+
+    def mark_steady(self) -> None:
+        self.steady = True
+        self.grew_at = 0.0
+
+    def mark_changed_since(self, earlier: Stamp | None) -> None:
+        """Go back to the state that a call has read, whose content is gone."""
+        self.stamp = earlier
+        self.digest = "unknown"
+
+    def count_changes(self, count: int) -> None:
+        self.changes += count
 
     def has_changed(self) -> bool:
         if self.role == "output" or (now := stamp(self.path)) == self.stamp:
@@ -38,21 +58,30 @@ class Watched(msgspec.Struct, omit_defaults=True):
         self.stamp = now
         return False
 
-    def has_only_grown(self) -> bool:
-        before, now = (self.stamp or (0,))[0], (stamp(self.path) or (0,))[0]
+    def has_grown_like_a_log(self) -> bool:
+        """Whether it has only been added to, and has neither stood still nor been traced."""
+        before = self.stamp.size if self.stamp else 0
+        now = stamp(self.path)
+        if self.steady or self.traced or not now or now.size <= before:
+            return False
         hashed = min(before, _SAMPLE) if self.role == "nearby" else before
         with contextlib.suppress(OSError):
-            return now > before and self.digest.startswith(digest(Path(self.path), hashed))
+            return self.digest.startswith(digest(Path(self.path), hashed))
         return False
 
+    def accept_growth(self) -> None:
+        """Take it as it is now, and as an output if it has grown twice."""
+        self.renew("output" if self.grew_at else None)
+        self.grew_at = 0.0 if self.grew_at else time.time()
+
     def _digest(self, now: Stamp | None) -> str:
-        """Empty if there is nothing that we, and so a call, could read."""
+        """A hash of its content. Empty if there is nothing that we, and so a call, could read."""
         path = Path(self.path)
-        try:
+        with contextlib.suppress(OSError):
             if now and path.is_dir():
                 return listing_digest(path, only_inputs=self.role == "nearby")
-            if now and self.role == "nearby" and now[0] > _SAMPLE:
-                return f"{digest(path, _SAMPLE)} {now[0]} {now[1]}"
-            return digest(path) if now else ""
-        except OSError:
-            return ""
+            if now and self.role == "nearby" and now.size > _SAMPLE:
+                return f"{digest(path, _SAMPLE)} {now.size} {now.written_ns}"
+            if now:
+                return digest(path)
+        return ""

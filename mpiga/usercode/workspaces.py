@@ -5,7 +5,6 @@ Python has one table of modules, so `coarse/helper.py` and `fine/helper.py` take
 
 import importlib.util
 import sys
-from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -13,27 +12,6 @@ from typing import Any
 
 from mpiga.usercode.files import is_users
 from mpiga.usercode.sources import Modules
-
-
-@dataclass
-class _Workspace:
-    """One folder's share of the import system."""
-
-    path: list[str]  # its entries of sys.path
-    sources: Modules = field(default_factory=dict)  # as they were when the job started
-    modules: dict[str, ModuleType] = field(default_factory=dict)  # while it is another's turn
-
-    def take_out_modules(self) -> dict[str, ModuleType]:
-        """Remove from Python's table those that lie in its folders, or have one of its names."""
-        folders = tuple(f"{Path(folder).absolute()}/" for folder in self.path)
-        names = {name.partition(".")[0] for name in self.sources}
-        taken = [
-            name
-            for name, module in list(sys.modules.items())
-            if name != "__main__" and (file := users_file(module))
-            if file.startswith(folders) or name.partition(".")[0] in names
-        ]
-        return {name: sys.modules.pop(name) for name in taken}
 
 
 def users_file(module: Any) -> str | None:
@@ -59,58 +37,86 @@ class _Loader(SourceFileLoader):
         return compile(source, self.path, "exec", dont_inherit=True)
 
 
+class _Workspace:
+    """One folder's share of the import system, and the importer while it is that folder's turn."""
+
+    def __init__(self, root: Path) -> None:
+        self.sources: Modules = {}  # as they were when the job started
+        self._root = str(root)
+        self._path = [self._root]  # its entries of sys.path
+        self._modules: dict[str, ModuleType] = {}  # while it is another's turn
+
+    def add_sources(self, sources: Modules) -> None:
+        self.sources |= sources
+
+    def enter(self) -> None:
+        self._hosts_modules = self._take_out_modules()  # of the script that has called mpiga
+        self._hosts_path = sys.path.copy()
+        sys.modules.update(self._modules)
+        sys.path[:0] = self._path
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+
+    def leave(self) -> None:
+        added = [folder for folder in sys.path if folder not in self._hosts_path]
+        self._path = list(dict.fromkeys([*added, self._root]))
+        self._modules = self._take_out_modules()
+        sys.modules.update(self._hosts_modules)
+        sys.path[:] = self._hosts_path
+        sys.meta_path.remove(self)
+
+    def _take_out_modules(self) -> dict[str, ModuleType]:
+        """Remove from Python's table those that lie in its folders, or have one of its names."""
+        folders = tuple(f"{Path(folder).absolute()}/" for folder in self._path)
+        names = {name.partition(".")[0] for name in self.sources}
+        taken = {}
+        for name, module in list(sys.modules.items()):
+            file = None if name == "__main__" else users_file(module)
+            if file and (file.startswith(folders) or name.partition(".")[0] in names):
+                taken[name] = sys.modules.pop(name)
+        return taken
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if fullname in self.sources:
+            file, source = self.sources[fullname]
+            loader = _Loader(fullname, str(file), source)
+            return importlib.util.spec_from_file_location(fullname, file, loader=loader)
+        spec = PathFinder.find_spec(fullname, path)
+        if spec and spec.origin and type(spec.loader) is SourceFileLoader and is_users(spec.origin):
+            spec.loader = _Loader(fullname, spec.origin, None)
+        return spec
+
+
 class Workspaces:
-    """An importer for the folder whose turn it is."""
+    """Lets the folders take turns in the import system."""
 
     def __init__(self) -> None:
-        self._all: dict[Path, _Workspace] = {}
-        self._root: Path | None = None
-        self._hosts_modules: dict[str, ModuleType] = {}  # of the script that has called mpiga
-        self._hosts_path: list[str] = []
+        self._by_root: dict[Path, _Workspace] = {}
+        self._root: Path | None = None  # whose turn it is
 
     def add(self, root: Path, sources: Modules) -> None:
-        known = self._all[root].sources if root in self._all else {}
+        """Serve these sources from a folder. If one is known in another version, it starts anew."""
+        known = self._by_root[root].sources if root in self._by_root else {}
         if not sources.items() <= known.items():
             self.switch(None)
-            if not known or any(known.get(name, own) != own for name, own in sources.items()):
-                self._all[root] = _Workspace([str(root)])
-            self._all[root].sources |= sources
+            if not known or any(known[name] != sources[name] for name in known.keys() & sources):
+                self._by_root[root] = _Workspace(root)
+            self._by_root[root].add_sources(sources)
 
     def switch(self, root: Path | None) -> None:
         """Give this folder its turn or, with None, put things back as they were."""
         if root == self._root:
             return
         if self._root:
-            leaving = self._all[self._root]
-            added = [folder for folder in sys.path if folder not in self._hosts_path]
-            leaving.path = list(dict.fromkeys([*added, str(self._root)]))
-            leaving.modules = leaving.take_out_modules()
-            sys.modules.update(self._hosts_modules)
-            sys.path[:] = self._hosts_path
-            sys.meta_path.remove(self)
+            self._by_root[self._root].leave()
         self._root = root
         if root:
-            entering = self._all.setdefault(root, _Workspace([str(root)]))
-            self._hosts_modules, self._hosts_path = entering.take_out_modules(), sys.path.copy()
-            sys.modules.update(entering.modules)
-            sys.path[:0] = entering.path
-            sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+            self._by_root.setdefault(root, _Workspace(root)).enter()
 
     def reset(self) -> None:
         """Forget an earlier job."""
         self.switch(None)
-        self._all.clear()
+        self._by_root.clear()
         importlib.invalidate_caches()
-
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        assert self._root
-        if kept := self._all[self._root].sources.get(fullname):
-            loader = _Loader(fullname, str(kept[0]), kept[1])
-            return importlib.util.spec_from_file_location(fullname, kept[0], loader=loader)
-        spec = PathFinder.find_spec(fullname, path)
-        if spec and spec.origin and type(spec.loader) is SourceFileLoader and is_users(spec.origin):
-            spec.loader = _Loader(fullname, spec.origin, None)
-        return spec
 
 
 WORKSPACES = Workspaces()

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -91,15 +92,15 @@ FITNESSES = {
 
 
 def set_up(project, files):
-    """Gives the name of the file that the scores depend on."""
+    """Write the files, and return the name of the one that the scores depend on."""
     for name, text in files.items():
         project.write(name, text, executable=text.startswith("#!"))
     return next((name for name, text in files.items() if "1000" in text), None)
 
 
 def longer(project, generations=3):
-    text = project.run_file.read_text().split("stop.generations = ")
-    return project.write("run.toml", f"{text[0]}stop.generations = {generations}{text[1][1:]}")
+    text = project.run_file.read_text()
+    return project.write("run.toml", re.sub(r"(?<=stop.generations = )\d+", str(generations), text))
 
 
 def scores(project):
@@ -212,7 +213,7 @@ def test_a_compiled_module_is_watched(project):
         longer(project).run()
 
 
-OWN_OUTPUTS = {
+WRITTEN_BY_CALLS = {
     "a function's cache": function("len(open('own').read()) * open('own', 'w').write('.') * 0"),
     "a function's counter": function("(f := open('own', 'r+')).write(f.read() + '.') * 0"),
     "a redirection": command("echo {{ x }} | tee {{ here }}/own", {}),
@@ -223,13 +224,13 @@ OWN_OUTPUTS = {
 }
 
 
-@pytest.mark.parametrize("kind", OWN_OUTPUTS)
+@pytest.mark.parametrize("kind", WRITTEN_BY_CALLS)
 def test_what_calls_write_costs_no_call_and_blocks_no_resume(project, kind):
-    own = "cache/own" if kind == "a linked folder" else "own"
-    set_up(project, OWN_OUTPUTS[kind] | {own: "from an earlier run"})
+    output = "cache/own" if kind == "a linked folder" else "own"
+    set_up(project, WRITTEN_BY_CALLS[kind] | {output: "from an earlier run"})
     job = project.edit("run.toml", "[fitness]", "[fitness]\nlook_ahead = false").start(ranks=2)
     finish(job)
-    project.write(own, "emptied by hand")
+    project.write(output, "emptied by hand")
     assert longer(project).run().evaluations == len(project.calls())
 
 
@@ -242,8 +243,9 @@ def test_a_file_that_a_program_rewrites_costs_two_calls(project):
 
 @pytest.mark.parametrize(("kind", "reruns"), [("data read by each call", 0), ("a copied input", 1)])
 def test_an_unrelated_edit_costs_a_call_only_where_reads_are_unseen(project, twin, kind, reruns):
-    for each in (project, twin):
-        set_up(each, FITNESSES[kind] | {"notes.txt": "to do"})
+    files = FITNESSES[kind] | {"notes.txt": "to do"}
+    set_up(project, files)
+    set_up(twin, files)
     project.run()
     longer(project.write("notes.txt", "done")).run()
     assert longer(project, 4).run().evaluations == len(project.calls()) - reruns
@@ -259,7 +261,7 @@ def test_a_moved_run_resumes_with_no_call_repeated(project, twin):
 
 
 def as_the_first_release_saved_it(project, monkeypatch, digests):
-    """It noted no watched files."""
+    """Run the project, and save it as that release did, with no notes on watched files."""
     head = mpiga.engine.record.Record.head
 
     def old_head(*arguments):
@@ -324,16 +326,18 @@ def test_each_run_loads_its_modules_afresh_and_leaves_the_scripts_own(project, m
     """
     project.write("model.py", model).write("run.toml", RUN.format(FUNCTION + "\nvectorized = true"))
     monkeypatch.syspath_prepend(project.write("helper.py", "B = 0").folder)
-    own, path = __import__("helper"), sys.path.copy()
+    scripts_helper = __import__("helper")
+    path = sys.path.copy()
     for value in (1, 2):
         project.write("a", str(value)).write("helper.py", f"B = {value}0")
         assert project.run(fresh=True).best.fitness == 11 * value
-    assert sys.modules.pop("helper") is own and "model" not in sys.modules and sys.path == path
+    assert sys.modules.pop("helper") is scripts_helper
+    assert "model" not in sys.modules and sys.path == path
 
 
 def test_a_mended_run_in_which_nothing_had_worked_is_a_fresh_one(project, twin):
-    for each, bound in ((project, -9), (twin, 3)):
-        each.write("rules.py", f"def fits(x): return x[0] > {bound}")
+    project.write("rules.py", "def fits(x): return x[0] > -9")
+    twin.write("rules.py", "def fits(x): return x[0] > 3")
     with pytest.raises(mpiga.RunFailed):
         project.sphere("1 / 0", fitness='feasible = "rules.py:fits"').run()
     project.edit("rules.py", "-9", "3").edit("model.py", "1 / 0", "pass").run()
@@ -357,10 +361,11 @@ CELLS = {
 
 
 def run_cell(tmp_path, cell, generations, file="<cell>"):
-    exec(compile(cell, file, "exec"), names := {"np": np})
-    fitness = {"function": names["f"], "goal": "minimize"}
-    stop, output = {"generations": generations}, tmp_path / "run.h5"
-    return mpiga.run({"output": output, "fitness": fitness, "genome": REALS, "stop": stop})
+    names = {"np": np}
+    exec(compile(cell, file, "exec"), names)
+    settings = {"fitness": {"function": names["f"], "goal": "minimize"}, "genome": REALS}
+    stop = {"generations": generations}
+    return mpiga.run(settings | {"output": tmp_path / "run.h5", "stop": stop})
 
 
 @pytest.mark.parametrize("kind", CELLS)
