@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import mpiga
-from mpiga.engine.ledger import SCORED
+from mpiga.store.calls import SCORED
 from mpiga.store.journal import replay
 from mpiga.table import row_bytes
 

@@ -4,7 +4,8 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from enum import Enum, auto
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -20,6 +21,19 @@ Positive = Annotated[float, Meta(gt=0)]
 NotNegative = Annotated[float, Meta(ge=0)]
 Duration = float | str
 
+
+class Edit(Enum):
+    """What it means for a saved run when an option is edited. It goes in the option's type."""
+
+    FREE = auto()  # the run goes on
+    SCORES = auto()  # its scores may no longer hold
+    SEARCH = auto()  # it is another run; so for any option that does not say
+
+
+T = TypeVar("T")
+Free = Annotated[T, Edit.FREE]
+ChangesScores = Annotated[T, Edit.SCORES]
+
 _PLAIN_WORDS = {
     "int": "a whole number",
     "float": "a number",
@@ -34,6 +48,16 @@ def declared(target: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The options of a function or dataclass: its keyword-only parameters."""
     parameters = inspect.signature(target).parameters
     return {name: p for name, p in parameters.items() if p.kind is p.KEYWORD_ONLY}
+
+
+def with_edit(parameters: Mapping[str, inspect.Parameter], edit: Edit, table: Options) -> Options:
+    """The values in `table`, or else the defaults, of the options that declare this `edit`."""
+    chosen = {}
+    for name, parameter in parameters.items():
+        marks = getattr(parameter.annotation, "__metadata__", ())
+        if next((mark for mark in marks if isinstance(mark, Edit)), Edit.SEARCH) is edit:
+            chosen[name] = table.get(name, parameter.default)
+    return chosen
 
 
 def read(parameters: Mapping[str, inspect.Parameter], table: Any, where: str) -> Options:

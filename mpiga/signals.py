@@ -20,9 +20,13 @@ class Signals:
         self.received: signal.Signals | None = None
         self._at_once = False
 
+    def forget(self) -> None:
+        """So that a signal to an earlier job of this process does not stop the next."""
+        self.received = None
+
     @contextmanager
     def caught(self) -> Iterator[None]:
-        self.received = None
+        self.forget()
         before = {}
         if threading.current_thread() is threading.main_thread():
             for number in JOB_SIGNALS:

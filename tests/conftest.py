@@ -46,6 +46,12 @@ def twin(projects):
 
 
 @pytest.fixture
+def still_cpu_clock(monkeypatch):
+    """On virtual ranks, look-ahead then plans alike however fast the machine is."""
+    monkeypatch.setattr("mpiga.lookahead.planner.process_time", lambda: 0.0)
+
+
+@pytest.fixture
 def run(tmp_path):
     """Runs a callable in this process."""
     names = itertools.count()

@@ -1,16 +1,30 @@
-"""The jobs that breed: build, collect and finish. Each takes up the run wherever it stands.
+"""The driver of a chain: the jobs that build, collect and finish. Score jobs make its calls.
 
-A job's turn says whether it is still due, so one that runs twice, or late, does nothing.
+Each takes up the run wherever it stands. A job's turn says whether it is still due, so one that
+runs twice, or late, does nothing.
 """
 
+from pathlib import Path
+
+import numpy as np
+
 from mpiga.batch import work
-from mpiga.batch.desk import Desk, Unscored, at_the_desk
 from mpiga.batch.submission import Submission
-from mpiga.drivers.opening import Flags
-from mpiga.engine.evolution import Evolution
+from mpiga.drivers.chores import Chores
+from mpiga.drivers.folders import Pruner
+from mpiga.drivers.job import taken_up
+from mpiga.drivers.opening import Flags, open_run
+from mpiga.drivers.progress import Notes
+from mpiga.engine.run import Run
 from mpiga.errors import Interrupted, RunFailed
+from mpiga.execution.health import nothing_works
+from mpiga.fitness.calls import Failure, Task
 from mpiga.settings.file import RunFile
+from mpiga.store.lock import Lock
+from mpiga.table import row_bytes
 from mpiga.words import counted
+
+LOST = Failure("no score job finished it in time")
 
 
 class Overtaken(Exception):
@@ -19,57 +33,85 @@ class Overtaken(Exception):
 
 def advance(run_file: RunFile, submission: Submission, kind: str, turn: int) -> bool:
     """Run the search as far as the scores go. True if it has met its limits."""
-
-    def check() -> None:
+    is_due = submission.turn < turn if kind == "build" else submission.turn == turn
+    if kind != "finish" and (submission.met or not is_due):
+        raise Overtaken
+    with Lock(submission.paths) as lock:
         if Submission.find(submission.paths) != submission:
             raise Overtaken
-
-    due = submission.turn < turn if kind == "build" else submission.turn == turn
-    if kind != "finish" and (submission.met or not due):
-        raise Overtaken
-    with at_the_desk(run_file, Flags(beside_others=True), check) as evolution:
-        record, desk = evolution.record, evolution.dispatcher
-        assert isinstance(desk, Desk)
-        generation, earlier = len(record.history), submission.paths.score_journals()
-        # Those of an earlier submission may be of a fitness that has been mended since.
-        desk.verdicts = work.verdicts(record.score_journals(submission.token))
-        if kind == "collect" and submission.generation == generation:
-            desk.repairing = _may_repair(submission, evolution)
-        desk.repairing |= kind == "finish" and submission.met  # a generation that a limit cuts
-        reason, jobs = None, []
-        try:
-            reason = evolution.run()
-        except Unscored as wanted:
-            jobs = wanted.jobs
-        if reason and kind == "finish":
-            evolution.finish(reason)
-            return True
-        evolution.save()
-        evolution.prune()
-        for path in {*earlier} - {*record.score_journals()}:
-            path.unlink(missing_ok=True)
-        if desk.lost:
-            lost = counted(desk.lost, "design")
-            print(f"Generation {generation}: repaired {lost} that no score job had finished.")
-        if kind == "build" and jobs:
-            work.write(submission.paths, turn, jobs, desk.proven(), record.ledger)
-            submission.turn, submission.generation = turn, len(record.history)
-            count = sum(len(job.keys) for job in jobs)
-            print(f"Generation {submission.generation}: {counted(count, 'design')} to score.")
-        submission.met = bool(reason)
-        submission.save()
-    if kind == "finish":
+        opening = open_run(run_file, Flags(beside_others=True))
+        with taken_up(opening, lock, Notes()) as run:
+            Chores(run, lock, [])
+            _advance(run, submission, kind, turn)
+    if kind == "finish" and not run.ended_by:
         raise Interrupted("the chain has ended before the run. Submit it again to go on.")
-    return bool(reason)
+    return bool(run.ended_by)
 
 
-def _may_repair(submission: Submission, evolution: Evolution) -> bool:
-    """Not if no call at all has ended: then the next turn is given the same designs."""
-    designs = sum(len(job.keys) for job in work.read(submission.paths, submission.turn)[0])
-    delivered = work.any_ended(
-        evolution.record.score_journals(f"{submission.token}-{submission.turn}")
-    )
-    submission.idle = 0 if delivered or designs < 2 else submission.idle + 1
+def _advance(run: Run, submission: Submission, kind: str, turn: int) -> None:
+    def journals(job: str = "") -> list[Path]:
+        """Those of the open generation's score jobs."""
+        return submission.paths.score_journals(run.id, run.generation, job)
+
+    generation, earlier_journals = run.generation, submission.paths.score_journals()
+    # Those of an earlier submission may be of a fitness that has been mended since.
+    verdicts = work.verdicts(journals(submission.token))
+    may_repair = kind == "finish" and submission.met  # a generation that a limit cuts
+    if kind == "collect" and submission.generation == generation:
+        may_repair = _may_repair(submission, journals(f"{submission.token}-{submission.turn}"))
+    unscored, lost = _settle(run, verdicts, may_repair)
+    if run.ended_by and kind == "finish":
+        run.finish()
+        Pruner(run).prune(last=True)
+        return
+    run.save()
+    Pruner(run).prune()
+    for path in {*earlier_journals} - {*journals()}:
+        path.unlink(missing_ok=True)
+    if lost:
+        designs = counted(lost, "design")
+        print(f"Generation {generation}: repaired {designs} that no score job had finished.")
+    if kind == "build" and unscored:
+        scored = map(run.scored_design, range(len(run.settings.fitnesses)))
+        work.write(submission.paths, turn, unscored, [design for design in scored if design])
+        submission.begin_turn(turn, run.generation)
+        designs = counted(sum(len(task.keys) for task in unscored), "design")
+        print(f"Generation {run.generation}: {designs} to score.")
+    submission.note_limits_met(bool(run.ended_by))
+
+
+def _settle(run: Run, verdicts: dict[bytes, Failure], may_repair: bool) -> tuple[list[Task], int]:
+    """Give up the designs that failed in score jobs and, to repair a round, those never scored.
+
+    Give the designs that the run then waits for, and how many were lost.
+    """
+    lost = 0
+    while wanted := run.ask():
+        tasks = [designs.task for designs in wanted]
+        unscored = [_without(task, verdicts) for task in tasks]
+        count = sum(len(task.keys) for task in unscored)
+        if count and not may_repair:
+            return [task for task in unscored if len(task.keys)], lost
+        lost += count
+        may_repair = False
+        for task in tasks:
+            failures = {key: verdicts.get(key, LOST) for key in row_bytes(task.keys)}
+            # Each generation is saved, so a test of the fitness cannot wait for the next.
+            if not run.scored_design(task.fitness):
+                raise nothing_works(len(failures), next(iter(failures.values())))
+            for key, failure in failures.items():
+                run.give_up(key, failure)
+    return [], lost
+
+
+def _without(task: Task, verdicts: dict[bytes, Failure]) -> Task:
+    return task.part(np.flatnonzero([key not in verdicts for key in row_bytes(task.keys)]))
+
+
+def _may_repair(submission: Submission, journals: list[Path]) -> bool:
+    """Whether to give up what the turn has left. If no call at all has ended, the next has it."""
+    tasks, _ = work.read(submission.paths, submission.turn)
+    submission.note_progress(work.any_ended(journals) or sum(len(task.keys) for task in tasks) < 2)
     if submission.idle >= 2:
         raise RunFailed(
             "two rounds of score jobs in a row have finished no call. Is batch.time too short?"

@@ -10,115 +10,146 @@ import numpy as np
 
 from mpiga.batch import work
 from mpiga.batch.submission import Submission
-from mpiga.drivers.one_run import loaded
+from mpiga.drivers.on_ranks import loaded
 from mpiga.drivers.opening import Flags, open_run
 from mpiga.engine.ledger import Ledger
-from mpiga.errors import MpigaError, cannot_write
-from mpiga.execution.assignment import Assignment
-from mpiga.execution.dispatch import Dispatcher
-from mpiga.execution.failures import NothingWorks
-from mpiga.execution.vetting import Vetting
+from mpiga.engine.round import ScoredDesign, Wanted
+from mpiga.errors import cannot_write
+from mpiga.execution.health import NothingWorks
+from mpiga.execution.scheduler import TICK, Scheduler, TimeLimit
+from mpiga.execution.scorer import Scorer
 from mpiga.execution.world import World
-from mpiga.fitness.calls import Fitness, Task
+from mpiga.fitness.calls import Failure, Task
 from mpiga.settings.file import RunFile
+from mpiga.settings.read import Settings
 from mpiga.signals import SIGNALS
-from mpiga.store.journal import Journal
-from mpiga.table import Table, row_bytes
+from mpiga.store.calls import verdict_table
+from mpiga.store.journal import Journal, notes_record, records
+from mpiga.table import Array, Table, row_bytes
 from mpiga.words import counted
 
 
 def score(
     run_file: RunFile, submission: Submission, turn: int, share: int, backwards: bool
 ) -> None:
-    """A follow-up job goes `backwards`, so that a design which never ends holds up no other."""
+    """Score a share. A follow-up goes `backwards`, so that one design cannot hold up the rest."""
     if submission.turn != turn:
         return
-    paths, (jobs, proven) = submission.paths, work.read(submission.paths, turn)
+    paths = submission.paths
+    tasks, scored = work.read(paths, turn)
     settings, saved = open_run(run_file, Flags(beside_others=True))
     if not saved or saved.state.generations != submission.generation:
         return
-    name = f"{submission.token}-{turn}-{share}"
-    earlier = paths.score_journals(saved.state.id, submission.generation, name)
-    ledger, settled = Ledger([own.goal for own in settings.fitnesses]), work.verdicts(earlier)
-    for calls in work.calls([work.path(paths, turn), *earlier]):
-        ledger.record(calls)
-    tasks = []
-    for job in _share(jobs, submission, share):
-        entries = ledger.entries(keys := row_bytes(job.keys))
-        rows = np.flatnonzero((ledger.call[entries] < 0) & [key not in settled for key in keys])
-        tasks += [Assignment(entries, job).part(rows[::-1] if backwards else rows)] * bool(
-            len(rows)
-        )
-    if not tasks:
+    place, name = (saved.state.id, submission.generation), f"{submission.token}-{turn}-{share}"
+    earlier = paths.score_journals(*place, name)
+    wanted = _unsettled(_share(tasks, submission, share), earlier, settings, backwards)
+    if not wanted:
         return
-    if backwards and len(proven) < len(settings.fitnesses):
-        others = paths.score_journals(saved.state.id, submission.generation)
-        proven += _scored(jobs, others, ledger, settings.fitnesses)
-    print(f"Scoring {counted(sum(len(task.entries) for task in tasks), 'design')}.", flush=True)
-    path = paths.score_journal(
-        saved.state.id, submission.generation, f"{name}-{secrets.token_hex(4)}"
-    )
-    try:
-        journal = Journal(path)
-    except OSError as error:
-        raise cannot_write(path, error) from None
-
-    def note(calls: Table) -> None:
-        journal.append(calls | {"rank": np.full_like(calls["rank"], share)})
-        journal.sync(surely=False)
-
-    def save_notes() -> None:
-        if settings.library.watch.news:
-            journal.append_watched(settings.library.notes(only_new=True))
-
+    if backwards and len(scored) < len(settings.fitnesses):
+        scored += _scored_designs(tasks, paths.score_journals(*place), settings)
+    count = sum(len(designs.entries) for designs in wanted)
+    print(f"Scoring {counted(count, 'design')}.", flush=True)
+    path = paths.score_journal(*place, f"{name}-{secrets.token_hex(4)}")
+    beside_others = submission.shares > 1
     with (
-        contextlib.closing(journal),
-        loaded(
-            World(), settings.fitnesses, settings.policy, run_file, submission.shares > 1
-        ) as pool,
+        contextlib.closing(_ShareJournal(path, share, settings, scored)) as journal,
+        loaded(World(), settings.fitnesses, settings.policy, run_file, beside_others) as pool,
     ):
-        vetting = Vetting(settings.library.watch, ledger, settings.fitnesses, save_notes)
-        dispatcher = Dispatcher(pool, ledger, settings.policy, vetting, note, SIGNALS.check)
-        for job in proven:
-            dispatcher.failures[job.fitness].proven.append(job)
+        scheduler = Scheduler(pool, settings.fitnesses, TimeLimit())
+        scorer = Scorer(scheduler, journal, settings)
+        # No later call of this job can show that the fitness still works.
+        last_test = scorer.rule_out_outage(designs.task.fitness for designs in wanted)
         try:
-            dispatcher.drive(dispatcher.score(tasks))
-            for task in tasks:  # no later call of this job can show that the fitness still works
-                dispatcher.drive(dispatcher.confirm(task.job.fitness))
+            for _ in itertools.chain(scorer.score(wanted), last_test):
+                scheduler.collect(TICK, scorer.take)
+                SIGNALS.check()
         except NothingWorks:  # in this share; the follow-up will know how the others fared
             if not backwards:
                 return
-        except MpigaError:
-            dispatcher.gather(pool.stopping)
-            raise
         finally:
-            journal.sync(surely=True)
-        for task in tasks:
-            pending = dispatcher.failures[task.job.fitness].pending
-            for row, entry in enumerate(task.entries.tolist()):
-                if entry in pending:
-                    journal.append(work.verdict(task.job.keys[row : row + 1], pending[entry]))
-        journal.sync(surely=True)
+            scheduler.wind_down(scorer.take)
+        journal.write_verdicts()
 
 
-def _scored(
-    jobs: list[Task], journals: list[Path], ledger: Ledger, fitnesses: list[Fitness]
-) -> list[Task]:
-    """For each fitness, a design that some job of this generation has scored."""
-    for calls in work.calls(journals):
-        ledger.record(calls)
-    found = []
-    for job in jobs:
-        values = ledger.values_by_key(job.keys, fitnesses[job.fitness].goal)
-        found += [job.part(np.array([row])) for row in np.isfinite(values[:, 0]).nonzero()[0][:1]]
-    return found
+class _ShareJournal:
+    """Stands for the run in a score job: it keeps what the scorer tells, for the next job."""
+
+    def __init__(
+        self, path: Path, share: int, settings: Settings, scored: list[ScoredDesign]
+    ) -> None:
+        try:
+            self._journal = Journal(path)
+        except OSError as error:
+            raise cannot_write(path, error) from None
+        self._share, self._library, self._scored = share, settings.library, scored
+        self._failures: dict[bytes, Failure] = {}
+
+    def tell(self, calls: Table, entries: Array | None) -> None:
+        self._journal.append(calls | {"rank": np.full_like(calls["rank"], self._share)})
+        self._journal.sync(surely=False)
+
+    def give_up(self, key: bytes, failure: Failure) -> None:
+        self._failures[key] = failure
+
+    def save_notes(self) -> None:
+        if self._library.watch.news:
+            self._journal.append(notes_record(self._library.notes(only_new=True)))
+
+    def scored_design(self, fitness: int) -> ScoredDesign | None:
+        return next((design for design in self._scored if design.task.fitness == fitness), None)
+
+    def write_verdicts(self) -> None:
+        """Make the failures final, once they are known to be no outage."""
+        if self._failures:
+            self._journal.append(verdict_table(self._failures))
+
+    def close(self) -> None:
+        self._journal.sync(surely=True)
+        self._journal.close()
 
 
-def _share(jobs: list[Task], submission: Submission, share: int) -> list[Task]:
-    starts = [0, *itertools.accumulate(len(job.keys) for job in jobs)]
+def _share(tasks: list[Task], submission: Submission, share: int) -> list[Task]:
+    """The part of a turn's designs that the score job of this number has."""
+    starts = [0, *itertools.accumulate(len(task.keys) for task in tasks)]
     count = max(submission.share, math.ceil(starts[-1] / submission.shares))
     parts = [
-        job.part(slice(max(0, share * count - start), max(0, (share + 1) * count - start)))
-        for job, start in zip(jobs, starts, strict=False)
+        task.part(slice(max(0, share * count - start), max(0, (share + 1) * count - start)))
+        for task, start in zip(tasks, starts, strict=False)
     ]
     return [part for part in parts if len(part.keys)]
+
+
+def _unsettled(
+    tasks: list[Task], journals: list[Path], settings: Settings, backwards: bool
+) -> list[Wanted]:
+    """The designs that these journals have neither scored nor given up."""
+    ledger, verdicts, wanted = _ledger(journals, settings), work.verdicts(journals), []
+    for task in tasks:
+        keys = row_bytes(task.keys)
+        entries = ledger.enter(keys)
+        rows = np.flatnonzero(~ledger.is_settled(entries) & [key not in verdicts for key in keys])
+        if backwards:
+            rows = rows[::-1]
+        if len(rows):
+            wanted.append(Wanted(task.part(rows), entries[rows], len(rows), set()))
+    return wanted
+
+
+def _scored_designs(
+    tasks: list[Task], journals: list[Path], settings: Settings
+) -> list[ScoredDesign]:
+    """For each fitness, a design that these journals have a score of."""
+    ledger, designs = _ledger(journals, settings), []
+    for task in tasks:
+        goal = settings.fitnesses[task.fitness].goal
+        values = ledger.values(ledger.find(row_bytes(task.keys)), goal)
+        if len(rows := np.flatnonzero(np.isfinite(values[:, 0]))):
+            designs.append(ScoredDesign(task.part(rows[:1]), values[rows[0]]))
+    return designs
+
+
+def _ledger(journals: list[Path], settings: Settings) -> Ledger:
+    ledger = Ledger([fitness.goal for fitness in settings.fitnesses])
+    for calls in records(journals, "outcome"):
+        ledger.record(calls, ledger.enter(row_bytes(calls["key"])))
+    return ledger

@@ -8,10 +8,10 @@ from mpiga.batch.schedulers import SCHEDULERS
 from mpiga.batch.scoring import score
 from mpiga.batch.submission import Submission
 from mpiga.drivers.opening import Flags, open_run
-from mpiga.engine.ledger import STOPPED
 from mpiga.errors import Interrupted, Locked, MpigaError, RunFailed
 from mpiga.settings.file import RunFile, read_run_file
 from mpiga.signals import SIGNALS
+from mpiga.store.calls import STOPPED
 from mpiga.store.journal import records
 from mpiga.store.lock import read_status
 from mpiga.store.paths import RunPaths

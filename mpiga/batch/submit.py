@@ -6,35 +6,37 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from mpiga.batch.desk import at_the_desk
 from mpiga.batch.plan import Job, JobPlan, plan
 from mpiga.batch.schedulers import SCHEDULERS
 from mpiga.batch.scripts import script
 from mpiga.batch.settings import Batch, read_batch
 from mpiga.batch.submission import CANCELLED, Submission, refuse_if_queued
+from mpiga.drivers.job import taken_up
 from mpiga.drivers.opening import Flags, open_run
+from mpiga.drivers.progress import Notes
 from mpiga.errors import BadInput, MpigaError, RunFailed, cannot_write
 from mpiga.settings.file import read_run_file
 from mpiga.signals import SIGNALS
+from mpiga.store.lock import Lock
 from mpiga.store.paths import RunPaths
 from mpiga.words import counted, duration, shown
 
 
 def submit(file: str, flags: Flags, dry_run: bool) -> bool:
     """False if the run is finished already."""
-    given, token = read_run_file(file), secrets.token_hex(3)
-    paths, run_file = RunPaths(given.output), given.folder / Path(file).name
-    opening = open_run(given, flags)
+    run_file, token = read_run_file(file), secrets.token_hex(3)
+    paths, path = RunPaths(run_file.output), run_file.folder / Path(file).name
+    opening = open_run(run_file, flags)
     try:
-        batch = read_batch(given.table.get("batch"))
+        batch = read_batch(run_file.table.get("batch"))
         done = opening.saved.state.generations if opening.saved else 0
         planned = plan(batch, opening.settings, done)
     except BadInput as error:
-        raise given.refusal(error) from None
+        raise run_file.refusal(error) from None
     if opening.complete:
         return False
     scripts = [
-        script(job, batch, run_file, opening.settings.policy.cores, token) for job in planned.jobs
+        script(job, batch, path, opening.settings.policy.cores, token) for job in planned.jobs
     ]
     if dry_run:
         print(
@@ -45,11 +47,10 @@ def submit(file: str, flags: Flags, dry_run: bool) -> bool:
         return True
     SCHEDULERS[batch.scheduler].queued()  # with no scheduler here, nothing is written
     refuse_if_queued(paths)
-    with (
-        SIGNALS.caught(),
-        at_the_desk(given, flags, lambda: refuse_if_queued(paths)) as evolution,
-    ):
-        evolution.save()  # which fixes the seed for all jobs
+    with SIGNALS.caught(), Lock(paths) as lock:
+        refuse_if_queued(paths)
+        with taken_up(open_run(run_file, flags), lock, Notes()) as run:
+            run.save()  # which fixes the seed for all jobs
         shutil.rmtree(paths.jobs, ignore_errors=True)
         paths.jobs.mkdir()
         submission = Submission(

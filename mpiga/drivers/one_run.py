@@ -1,101 +1,93 @@
-"""Rank 0's job, from the settings to the last file."""
+"""The driver of `mpirun python -m mpiga run.toml`: one run, with all ranks to itself."""
 
-import contextlib
-from collections.abc import Iterator
-
-from mpiga.drivers.job import evolving
-from mpiga.drivers.opening import Flags, open_run, tidy
+from mpiga.drivers.job import taken_up
+from mpiga.drivers.on_ranks import RunOnRanks, loaded
+from mpiga.drivers.opening import Flags, Opening, locked_if_unfinished
 from mpiga.drivers.progress import Progress
-from mpiga.engine.evolution import Evolution
-from mpiga.errors import BadInput, RunFailed
-from mpiga.execution.pool import Ranks
+from mpiga.engine.run import Run
+from mpiga.execution.scheduler import TICK, Scheduler, TimeLimit
+from mpiga.execution.scorer import Scorer
 from mpiga.execution.world import World
-from mpiga.fitness.calls import Fitness
-from mpiga.fitness.read import Policy
+from mpiga.lookahead.planner import LookAhead, RanksNow
 from mpiga.settings.file import RunFile
 from mpiga.store.lock import Lock
-from mpiga.store.paths import RunPaths
 from mpiga.words import counted, shown
 
 
 def lead(world: World, run_file: RunFile, flags: Flags, progress: Progress, began: float) -> None:
     """Bring the run to its end, or raise why not. `began` is when the job's time started."""
-    paths = RunPaths(run_file.output)
-    found: tuple[int, ...] | None = _identity(paths)
-    try:
-        opening = open_run(run_file, flags)
-        if opening.complete and not paths.lock.exists() and not flags.keep_scores:
-            return
-    except RunFailed:
-        if not paths.lock.exists():
-            raise
-        found = None  # a live job may have been changing the files
-    with Lock(paths) as lock:
-        if found is None or found != _identity(paths):
-            opening = open_run(run_file, flags)
-        if opening.complete and not flags.keep_scores:
-            tidy(paths)
-            lock.finished = True
+    with locked_if_unfinished(run_file, flags) as (opening, lock):
+        if not lock:
             return
         settings = opening.settings
-        with (
-            loaded(world, settings.fitnesses, settings.policy, run_file) as pool,
-            evolving(opening, lock, pool, progress) as evolution,
-        ):
-            evolution.dispatcher.limit_time(began, flags.time_limit)
-            progress.say(_greeting(evolution, paths, resumed=bool(opening.saved)))
-            try:
-                reason = evolution.run()
-            finally:
-                evolution.dispatcher.gather(pool.stopping)
-            lock.check()
-            evolution.finish(reason)
+        with loaded(world, settings.fitnesses, settings.policy, run_file) as pool:
+            scheduler = Scheduler(pool, settings.fitnesses, TimeLimit(began, flags.time_limit))
+            drive(opening, lock, scheduler, progress)
 
 
-@contextlib.contextmanager
-def loaded(
-    world: World,
-    fitnesses: list[Fitness],
-    policy: Policy,
-    run_file: RunFile,
-    beside_others: bool = False,
-) -> Iterator[Ranks]:
-    """All ranks, ready for calls."""
-    with contextlib.closing(Ranks(world, fitnesses, policy, beside_others)) as pool:
-        try:
-            pool.load()
-        except BadInput as error:
-            raise run_file.refusal(error) from None
-        yield pool
-
-
-def _identity(paths: RunPaths) -> tuple[int, ...]:
-    """Changes whenever another job saves."""
-    with contextlib.suppress(OSError):
-        found = paths.head.stat()
-        return found.st_ino, found.st_mtime_ns
-    return ()
-
-
-def _greeting(evolution: Evolution, paths: RunPaths, resumed: bool) -> str:
-    record, ranks = evolution.record, evolution.dispatcher.capacity
-    graph = record.graph
-    population = graph.slots(len(record.history))
-    many = f"{counted(len(graph.populations), 'population')} with {population:,} designs at work"
-    lines = [
-        f"{'Resuming' if resumed else 'Starting'} {shown(paths.head)}"
-        + (f" after {counted(len(record.history), 'generation')}" if resumed else "")
-        + (f" and {counted(record.ledger.calls, 'call')}" if resumed else "")
-        + f": seed {record.settings.resolved['seed']}, "
-        + f"{many if graph.named else f'population {population:,}'}, "
-        + f"{counted(ranks, 'call')} at a time."
-    ]
-    if evolution.look_ahead:
-        at_a_time = record.settings.resolved["algorithm"].get("children")
-        at_a_time = at_a_time if isinstance(at_a_time, int) else population
-        extra = "about 30% more" if at_a_time > ranks else "several times as many"
-        lines.append(
-            f"Look-ahead is on: idle ranks score likely future designs, so extra calls may run "
-            f"({extra}). The result is the same."
+def drive(opening: Opening, lock: Lock, scheduler: Scheduler, progress: Progress) -> None:
+    """The part of `lead` that takes any pool of ranks, such as a simulated one."""
+    with taken_up(opening, lock, progress, scheduler.capacity, scheduler.now) as run:
+        on_ranks = RunOnRanks(run, scheduler, lock, progress)
+        scorer = on_ranks.scorer
+        look_ahead = None
+        if run.settings.policy.look_ahead and scheduler.can_cancel and scheduler.capacity > 1:
+            look_ahead = LookAhead(run, scheduler.capacity)
+        progress.say(
+            _greeting(run, lock, scheduler.capacity, bool(opening.saved), bool(look_ahead))
         )
-    return "\n".join(lines)
+        with on_ranks.finishing():
+            try:
+                for _ in on_ranks.steps():
+                    wait = _follow(look_ahead, scheduler, scorer) if look_ahead else TICK
+                    scheduler.collect(wait, scorer.take)
+            finally:
+                scheduler.wind_down(scorer.take)
+
+
+def _follow(look_ahead: LookAhead, scheduler: Scheduler, scorer: Scorer) -> float:
+    """Do as look-ahead advises, and give the seconds until it wants to be asked again."""
+    if scorer.vetting.is_busy:
+        return TICK
+    fitness = max(look_ahead.fitnesses, key=lambda number: scheduler.paces[number].mean)
+    advice = look_ahead.advise(
+        RanksNow(
+            time=scheduler.now(),
+            running=scheduler.running,
+            idle=scheduler.idle,
+            queued=scorer.queued,
+            asked_at=scorer.asked_at,
+            reports=scheduler.reports,
+            pace=scheduler.paces[fitness],
+            has_time=scheduler.has_time(fitness),
+            crowding=scheduler.crowding,
+            restart=scheduler.restart,
+        )
+    )
+    for task in advice.start:
+        scorer.guess(task)
+    for rank in advice.cancel:
+        scheduler.cancel(rank)
+    return min(TICK, advice.wait)
+
+
+def _greeting(run: Run, lock: Lock, ranks: int, resumed: bool, looks_ahead: bool) -> str:
+    graph, resolved = run.settings.graph, run.settings.resolved
+    designs = graph.slots(run.generation)
+    start = f"Starting {shown(lock.paths.head)}"
+    if resumed:
+        done = f"{counted(run.generation, 'generation')} and {counted(run.ledger.calls, 'call')}"
+        start = f"Resuming {shown(lock.paths.head)} after {done}"
+    size = f"population {designs:,}"
+    if graph.named:
+        size = f"{counted(len(graph.populations), 'population')} with {designs:,} designs at work"
+    greeting = f"{start}: seed {resolved['seed']}, {size}, {counted(ranks, 'call')} at a time."
+    if not looks_ahead:
+        return greeting
+    children = resolved["algorithm"].get("children")
+    at_a_time = children if isinstance(children, int) else designs
+    extra = "about 30% more" if at_a_time > ranks else "several times as many"
+    return (
+        f"{greeting}\nLook-ahead is on: idle ranks score likely future designs, so extra calls "
+        f"may run ({extra}). The result is the same."
+    )

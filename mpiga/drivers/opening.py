@@ -1,21 +1,18 @@
 """Decide what a command means for the files that are there: start, resume, or refuse."""
 
+import contextlib
 import math
 import os
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from mpiga.disk import remove_tree
-from mpiga.drivers.progress import Progress
-from mpiga.engine.ledger import SCORED
-from mpiga.engine.record import Record
-from mpiga.errors import BadInput, Edited, RunFailed, cannot_write
-from mpiga.fitness.read_folders import SCRATCH
+from mpiga.errors import BadInput, Edited, RunFailed
+from mpiga.fitness.told import Told, nothing_to_call
 from mpiga.settings import edits
 from mpiga.settings.file import RunFile
 from mpiga.settings.read import Settings, read_settings
 from mpiga.store.hdf import Tables, damaged
-from mpiga.store.journal import records
-from mpiga.store.lock import PULSE, read_status
+from mpiga.store.lock import PULSE, Lock, read_status
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved, populations_of
 from mpiga.usercode.resuming import Span
@@ -23,13 +20,18 @@ from mpiga.words import shown
 
 
 class Flags(NamedTuple):
+    """What the command says beside the run file."""
+
     fresh: bool = False
     keep_scores: bool = False
     time_limit: float | None = None
     beside_others: bool = False  # whether other jobs' calls may be writing files right now
+    makes_calls: bool = True  # not so if the user scores the designs
 
 
 class Opening(NamedTuple):
+    """What a job has to go on."""
+
     settings: Settings
     saved: Saved | None  # the run to go on with
 
@@ -38,37 +40,43 @@ class Opening(NamedTuple):
         """Whether the saved run has met these very limits, or gone past a lowered one."""
         if not (self.saved and self.saved.finished):
             return False
-        before, now = (
-            [own["stop"], *(each.get("generations") for each in populations_of(own).values())]
-            for own in (self.saved.settings, self.settings.resolved)
-        )
-        return (before == now and not self.settings.library.watch.unexplained) or self.overshot
+        same_limits = _limits(self.saved.settings) == _limits(self.settings.resolved)
+        return (same_limits and not self.settings.library.watch.unexplained) or self.overshot
 
     @property
     def overshot(self) -> bool:
-        stop, saved = self.settings.stop, self.saved
-        done = (saved.rows("designs"), saved.state.generations) if saved else (0, 0)
-        return done[0] > (stop.evaluations or math.inf) or done[1] > (stop.generations or math.inf)
+        """Whether the saved run has gone past a limit that is lower now."""
+        if not self.saved:
+            return False
+        stop = self.settings.stop
+        if self.saved.rows("designs") > (stop.evaluations or math.inf):
+            return True
+        return self.saved.state.generations > (stop.generations or math.inf)
+
+
+def _limits(resolved: dict[str, Any]) -> list[Any]:
+    lengths = [population.get("generations") for population in populations_of(resolved).values()]
+    return [resolved["stop"], *lengths]
 
 
 def open_run(run_file: RunFile, flags: Flags) -> Opening:
-    """Read and compare. It changes nothing on disk."""
+    """Read the settings, and compare them with any saved run. It changes nothing on disk."""
     paths = RunPaths(run_file.output)
     if flags.fresh:
         if paths.head.exists() and not paths.checkpoint_files():
             _check_is_run(paths)
-        return _new(run_file)
+        return _new(run_file, flags)
     if not paths.head.exists():
         if paths.checkpoint_files():
             raise damaged(paths.head)
-        return _new(run_file)
+        return _new(run_file, flags)
 
     saved = Saved(paths)
-    settings = read_settings(run_file, saved)
+    settings = _read(run_file, flags, saved)
     search_edit = edits.search_edit(settings, saved)
-    if not _has_scores(saved):
+    if not saved.has_scores():
         if search_edit:
-            return _new(run_file)
+            return _new(run_file, flags)
         settings.library.begin_watch()
         return Opening(settings, saved)
     if search_edit:
@@ -84,10 +92,48 @@ def open_run(run_file: RunFile, flags: Flags) -> Opening:
     return Opening(settings, saved)
 
 
-def _new(run_file: RunFile) -> Opening:
-    settings = read_settings(run_file)
+@contextlib.contextmanager
+def locked_if_unfinished(run_file: RunFile, flags: Flags) -> Iterator[tuple[Opening, Lock | None]]:
+    """Open the run, with its lock unless it has nothing left to do."""
+    paths = RunPaths(run_file.output)
+    version, opening = _version(paths), None
+    try:
+        opening = open_run(run_file, flags)
+    except RunFailed:
+        if not paths.lock.exists():  # otherwise a live job may have been changing the files
+            raise
+    if opening and opening.complete and not flags.keep_scores and not paths.lock.exists():
+        yield opening, None
+        return
+    with Lock(paths) as lock:
+        if not opening or version != _version(paths):
+            opening = open_run(run_file, flags)
+        if opening.complete and not flags.keep_scores:
+            lock.finish()
+            yield opening, None
+        else:
+            yield opening, lock
+
+
+def _version(paths: RunPaths) -> tuple[int, ...]:
+    """Something that changes whenever another job saves."""
+    with contextlib.suppress(OSError):
+        status = paths.head.stat()
+        return status.st_ino, status.st_mtime_ns
+    return ()
+
+
+def _new(run_file: RunFile, flags: Flags) -> Opening:
+    settings = _read(run_file, flags, None)
     settings.library.begin_watch()
     return Opening(settings, None)
+
+
+def _read(run_file: RunFile, flags: Flags, saved: Saved | None) -> Settings:
+    settings = read_settings(run_file, saved)
+    if flags.makes_calls and any(isinstance(fitness, Told) for fitness in settings.fitnesses):
+        raise run_file.refusal(nothing_to_call())
+    return settings
 
 
 def _time_of_calls(saved: Saved, flags: Flags) -> Span:
@@ -108,37 +154,3 @@ def _check_is_run(paths: RunPaths) -> None:
         raise BadInput(f"{paths.head} cannot be read: {error.strerror}.") from None
     except RunFailed:
         pass
-
-
-def _has_scores(saved: Saved) -> bool:
-    blocks = records(saved.paths.journals() + saved.paths.score_journals(), "outcome")
-    return saved.state.successes > 0 or any(SCORED in calls["outcome"] for calls in blocks)
-
-
-def begin(opening: Opening, paths: RunPaths, progress: Progress) -> Record:
-    """Take over the saved run, or clear the way for a new one."""
-    record = Record(opening.settings, paths)
-    remove_tree(paths.folder / SCRATCH)
-    (paths.folder / "writing").unlink(missing_ok=True)
-    if opening.saved:
-        if not opening.saved.finished and not paths.journals():
-            progress.say(
-                f"{shown(paths.folder)} has no journal, so the latest calls may run again."
-            )
-        record.resume(opening.saved)
-        if lost := record.checkpoint.damaged_records:
-            progress.say(f"The journal is damaged in {lost} place(s). Those calls will run again.")
-    elif paths.head.exists() or paths.contents():
-        try:
-            progress.say(f"Moved the earlier run to {shown(paths.set_aside().head)}.")
-        except OSError as error:
-            raise cannot_write(paths.head, error) from None
-    return record
-
-
-def tidy(paths: RunPaths) -> None:
-    """Remove what a finished run no longer needs."""
-    for path in paths.checkpoint_files():
-        path.unlink()
-    for folder in (paths.folder / SCRATCH, paths.jobs):
-        remove_tree(folder)

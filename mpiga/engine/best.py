@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpiga.engine.ledger import Ledger
+from mpiga.engine.ledger import LedgerView
 from mpiga.operators import pareto
 from mpiga.operators.ranking import best_row
 from mpiga.strategies import noise
@@ -13,10 +13,13 @@ _COLUMNS = ("id", "genome", "objectives", "violation", "means")
 
 
 class BestSoFar:
-    """`table` has id, genome (packed), objectives and violation. It may be outside the limits."""
+    """Keeps the best design or the front, or else the design that is nearest to the limits.
 
-    def __init__(self, search: Search, ledger: Ledger) -> None:
-        self.search, self.ledger = search, ledger
+    `table` has their id, genome (packed), objectives and violation.
+    """
+
+    def __init__(self, search: Search, ledger: LedgerView) -> None:
+        self.search, self._ledger = search, ledger
         # Otherwise it is the best design ever scored, which no later generation can take back.
         self.of_population = search.sampling.rescore or search.goal.several
         self._table: Table = {}
@@ -26,10 +29,10 @@ class BestSoFar:
     @property
     def table(self) -> Table:
         if self._stale:
-            self._table, self._stale = self._of(self.population), False
+            self._table, self._stale = self._leaders_of(self.population), False
         return self._table
 
-    def _of(self, population: Table) -> Table:
+    def _leaders_of(self, population: Table) -> Table:
         rows = pareto.leaders(population) if self.search.goal.several else [self.row(population)]
         table = take(
             {name: population[name] for name in _COLUMNS if name in population}, np.array(rows)
@@ -46,17 +49,17 @@ class BestSoFar:
         )
 
     def follow(self, population: Table) -> None:
-        """A generation has closed."""
+        """Take in the members of a generation that has closed."""
         if population:
             self.population, self._stale = population, self.of_population
 
     def consider(self, genomes: Array, entries: Array) -> None:
-        """The search has used these designs. They lead for want of a population, too."""
+        """Take in designs that the search has used. Until there is a population, any may lead."""
         if (self.of_population and self.population) or not len(entries):
             return
         goal = self.search.goal
-        known = goal.judge(self.ledger.values(entries, goal)) | {
-            "id": self.ledger.id[entries],
+        known = goal.judge(self._ledger.values(entries, goal)) | {
+            "id": self._ledger.ids(entries),
             "genome": genomes,
         }
         if not goal.several:
@@ -66,14 +69,14 @@ class BestSoFar:
         self._table = best if np.isfinite(best["violation"][0]) else {}
 
     def stored(self) -> Table:
-        """With each one's fitness and named results, which are means if there were several."""
+        """The table for a checkpoint, with fitness and named results: means, if several."""
         table, goal = self.table.copy(), self.search.goal
         if self.population and not self.of_population:  # it may hold what another has scored
-            both = concat([own for own in (table, self._of(self.population)) if own])
+            both = concat([rival for rival in (table, self._leaders_of(self.population)) if rival])
             table = take(both, np.array([best_row(both)]))
         if not table:
             return table
-        results = self.ledger.named_results(self.ledger.by_id[table["id"]], goal)
+        results = self._ledger.named_results(self._ledger.entries_of(table["id"]), goal)
         if "means" in table:
             results = dict(zip(goal.needed, table.pop("means").T, strict=True))
         table["fitness"] = goal.fitness(table.pop("objectives"))

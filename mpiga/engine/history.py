@@ -13,11 +13,12 @@ NEAR = 10  # times the size of a goal's values within the limits
 
 
 class History:
+    """Notes the best and the mean of each generation, and with several goals its hypervolume."""
+
     def __init__(self, goal: Goal) -> None:
         self.goal = goal
         self.lines: list[dict[str, Any]] = []
         self.stalled = 0  # generations since the best, or the hypervolume, improved
-        self.barren = 0  # generations since a new design was scored
         self.reference: Array | None = None  # of the hypervolume, as objectives
         self._best = (math.inf, math.inf)
         self._ideal = np.full(len(goal.signs), np.inf)  # each goal's best within the limits
@@ -26,7 +27,10 @@ class History:
         return len(self.lines)
 
     def add(self, counts: dict[str, int], population: Table, leader: int) -> None:
-        """With several goals, `best` has each one's best within the limits. NaN: no members."""
+        """Add a generation's line, in which `leader` is the row of the best member.
+
+        With several goals, `best` has each one's best within the limits. NaN means no members.
+        """
         objectives = population.get("objectives", np.full((1, len(self.goal.signs)), np.nan))
         violation = population.get("violation", np.array([np.inf]))
         fitness = self.goal.fitness(objectives)
@@ -93,8 +97,6 @@ class History:
             self._best = min(self._best, standing)
         if self.goal.several and not line["violation"]:
             self._ideal = np.minimum(self._ideal, self.goal.signs * line["best"])
-        same = self.lines and line["evaluations"] == self.lines[-1]["evaluations"]
-        self.barren = self.barren + 1 if same else 0
         self.lines.append(line)
 
 

@@ -2,49 +2,75 @@
 
 import numpy as np
 
-from mpiga.engine.ledger import SCORED
+from mpiga.store.calls import SCORED
 from mpiga.store.state import JobSpan, SlowCall, UsageSummary
-from mpiga.table import Table, size
+from mpiga.table import Table, concat, size
+
+_MOST_UNCOUNTED = 256  # tables of calls; many are counted as quickly as one
+_DURATIONS = 64
+_SLOW_CALLS = 20
 
 
 class Usage:
-    def __init__(self) -> None:
-        self.calls = self.guesses = self.guesses_used = 0
-        self.busy = 0.0  # seconds in calls
-        self.jobs: list[JobSpan] = []  # each one's ranks, first call's start and last's end
-        self.slow: list[SlowCall] = []  # the latest calls that ran ten times the median
+    """Adds up the calls of all jobs of a run."""
+
+    def __init__(self, saved: UsageSummary | None) -> None:
         self.durations = np.empty(0)  # of the latest successes before this job
+        self.slow = saved.slow if saved else []
+        self._jobs = saved.jobs.copy() if saved else []
+        self._calls = self._guesses = 0
+        self._seconds = 0.0
+        self._uncounted: list[Table] = []
 
     def begin_job(self, ranks: int) -> None:
-        self.jobs = [job for job in self.jobs if job.start]
-        self.jobs.append(JobSpan(ranks))
+        self._count_latest()
+        self._jobs = [*(job for job in self._jobs if job.start), JobSpan(ranks)]
 
-    def add(self, calls: Table, latest_job: bool = True) -> None:
-        self.calls += size(calls)
-        self.guesses += int(np.count_nonzero(calls["guess"]))
-        self.busy += float((calls["end"] - calls["start"]).sum())
-        if latest_job:
-            job, start, end = self.jobs[-1], float(calls["start"].min()), float(calls["end"].max())
-            job.start, job.end = (
-                min(job.start or start, start),
-                max(job.end or end, end),
-            )
+    def add(self, calls: Table) -> None:
+        """Take in calls of the latest job."""
+        self._uncounted.append({name: calls[name] for name in ("start", "end", "guess")})
+        if len(self._uncounted) >= _MOST_UNCOUNTED:
+            self._count_latest()
 
-    def recall(self, calls: Table, latest_job: bool) -> None:
-        self.add(calls, latest_job)
-        took = (calls["end"] - calls["start"])[calls["outcome"] == SCORED]
-        self.durations = np.concatenate((self.durations, took))[-100:]
+    def recall(self, calls: Table, in_latest_job: bool) -> None:
+        """Take in calls from before this job."""
+        if in_latest_job:
+            self.add(calls)
+        else:
+            self._count(calls)
+        durations = calls["end"] - calls["start"]  # 0 for results that the user has told
+        durations = durations[(calls["outcome"] == SCORED) & (durations > 0)]
+        self.durations = np.concatenate((self.durations, durations))[-_DURATIONS:]
 
-    def summary(self) -> UsageSummary:
+    def add_slow_call(self, call: SlowCall) -> None:
+        self.slow = [*self.slow, call][-_SLOW_CALLS:]
+
+    def summary(self, guesses_used: int) -> UsageSummary:
+        self._count_latest()
         available = sum(
-            job.ranks * (job.end - job.start) for job in self.jobs if job.start and job.end
+            job.ranks * (job.end - job.start) for job in self._jobs if job.start and job.end
         )
         return UsageSummary(
-            calls=self.calls,
-            call_seconds=self.busy,
-            busy=min(1.0, self.busy / available) if available else None,
-            guesses_used=self.guesses_used,
-            guesses_wasted=self.guesses - self.guesses_used,
-            jobs=self.jobs,
+            calls=self._calls,
+            call_seconds=self._seconds,
+            busy=min(1.0, self._seconds / available) if available else None,
+            guesses_used=guesses_used,
+            guesses_wasted=self._guesses - guesses_used,
+            jobs=self._jobs,
             slow=self.slow,
         )
+
+    def _count_latest(self) -> None:
+        if not self._uncounted:
+            return
+        calls = concat(self._uncounted)
+        self._uncounted = []
+        self._count(calls)
+        job = self._jobs[-1]
+        start = float(calls["start"].min(initial=job.start or np.inf))
+        self._jobs[-1] = JobSpan(job.ranks, start, float(calls["end"].max(initial=job.end or 0)))
+
+    def _count(self, calls: Table) -> None:
+        self._calls += size(calls)
+        self._guesses += int(np.count_nonzero(calls["guess"]))
+        self._seconds += float((calls["end"] - calls["start"]).sum())

@@ -35,6 +35,9 @@ class Pool(Protocol):
     def poll(self, wait: float, promptness: float) -> list[Report]:
         """The reports that arrive within `wait` seconds, noticed within `promptness`."""
 
+    def stopping(self) -> bool:
+        """End all calls. Poll on, while this is true, for what they had finished."""
+
 
 class Ranks:
     def __init__(

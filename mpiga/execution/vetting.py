@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpiga.engine.ledger import Ledger
+from mpiga.engine.round import ScoredDesign
 from mpiga.errors import BadInput
-from mpiga.execution.assignment import Assignment
+from mpiga.execution.assignment import Arrival, Purpose
 from mpiga.execution.report import Report
 from mpiga.fitness.calls import UNFINISHED, Fitness, Task
 from mpiga.table import Array, size, under
@@ -16,102 +16,100 @@ from mpiga.words import first_few
 
 ROUNDING = 1e-6  # the share by which two calls of one design may differ
 
-Arrival = tuple[Report, Assignment]
-Proven = Callable[[], list[Task]]  # gives a scored design of each fitness that has one
-
 
 class Vetting:
-    """While the watch has doubts, reports are held, and a scored design is run again.
+    """Holds reports back while a change of the user's files is unexplained, and tests it.
 
-    `save_notes` is called before results pass.
+    A test scores one of the `test_designs` again: for each fitness, one whose score is known.
     """
 
     def __init__(
-        self, watch: Watch, ledger: Ledger, fitnesses: list[Fitness], save_notes: Callable[[], None]
+        self, watch: Watch, fitnesses: list[Fitness], test_designs: Callable[[], list[ScoredDesign]]
     ) -> None:
-        self._watch, self._ledger, self.fitnesses = watch, ledger, fitnesses
-        self._save_notes = save_notes
         self.findings: dict[str, None] = {}  # for the log, once each
+        self._watch = watch
+        self._fitnesses = fitnesses
+        self._test_designs = test_designs
         self._held: list[Arrival] = []
-        self._unexplained: dict[str, Stamp | None] = {}  # that the reruns under way are to clear
-        self._expected: dict[int, list[Array]] = {}  # by fitness: the saved values, then a rerun's
-        self._again: list[Task] = []
+        self._tested_changes: dict[str, Stamp | None] = {}
+        self._expected: dict[int, list[Array]] = {}  # by fitness: the saved values, then a test's
+        self._to_start: list[Task] = []
 
     @property
-    def busy(self) -> bool:
+    def is_busy(self) -> bool:
         return bool(self._held or self._expected)
 
-    def passed(self, arrivals: list[Arrival], proven: Proven) -> list[Arrival]:
+    def passed(self, arrivals: list[Arrival]) -> list[Arrival]:
         """Those of these and earlier reports that may be used now."""
-        reruns = [(report, task) for report, task in arrivals if task.vetting]
-        self._held += [(report, task) for report, task in arrivals if not task.vetting]
-        for report, _ in arrivals:
-            self._watch.note(report.uses)
-        for report, task in reruns:
-            self._judge(report, task.job)
-        self._watch.look(max((task.sent for _, task in arrivals if task.wanted), default=0.0))
-        if self._watch.unexplained and not self._references(proven):  # no score could be mixed yet
+        tests: list[Arrival] = []
+        latest_start = 0.0
+        for arrival in arrivals:
+            purpose = arrival.assignment.purpose
+            self._watch.note(arrival.report.uses)
+            (tests if purpose is Purpose.EDIT_TEST else self._held).append(arrival)
+            if purpose in (Purpose.SEARCH, Purpose.OUTAGE_TEST):
+                latest_start = max(latest_start, arrival.sent)
+        for test in tests:
+            self._judge(test.report, test.assignment.task)
+        self._watch.look(latest_start)
+        if self._watch.unexplained and not self._known_scores():  # none could be mixed yet
             self._watch.accept_all()
-        self._save_notes()
         if self._watch.unexplained:
-            return reruns
+            return tests
         held, self._held = self._held, []
-        return reruns + held
+        return tests + held
 
-    def reruns(self, proven: Proven) -> list[Task]:
-        """The designs to run again now."""
+    def tests_to_start(self) -> list[Task]:
         if self._watch.unexplained and not self._expected:
-            known = self._references(proven)
-            self._unexplained = self._watch.unexplained.copy()
-            self._expected = {number: [values] for number, (_, values) in known.items()}
-            self._again = [job for job, _ in known.values()]
-        again, self._again = self._again, []
-        return [job._replace(afresh=not self._watch.since_saved) for job in again]
+            known = self._known_scores()
+            self._tested_changes = self._watch.unexplained.copy()
+            self._expected = {fitness: [design.values] for fitness, design in known.items()}
+            self._to_start = [design.task for design in known.values()]
+        tasks, self._to_start = self._to_start, []
+        return [task._replace(afresh=not self._watch.since_saved) for task in tasks]
 
-    def _references(self, proven: Proven) -> dict[int, tuple[Task, Array]]:
-        """For each fitness, a design and its values: from the ledger, or else a held report."""
-        found = {}
-        for job in proven():
-            goal = self.fitnesses[job.fitness].goal
-            found[job.fitness] = job, self._ledger.values_by_key(job.keys, goal)[0]
-        for report, task in self._held:
-            values = self._values(report, task.job)
-            for row in np.flatnonzero(np.isfinite(values[:, 0]))[:1].tolist():
-                found.setdefault(
-                    task.job.fitness, (task.job.part(slice(row, row + 1)), values[row])
-                )
-        return found
+    def _known_scores(self) -> dict[int, ScoredDesign]:
+        """For each fitness, a design whose score is saved, or else is in a held report."""
+        known = {design.task.fitness: design for design in self._test_designs()}
+        for report, assignment, *_ in self._held:
+            task = assignment.task
+            values = self._values(report, task)
+            scored = np.flatnonzero(np.isfinite(values[:, 0]))
+            if len(scored) and task.fitness not in known:
+                known[task.fitness] = ScoredDesign(task.part(scored[:1]), values[scored[0]])
+        return known
 
-    def _values(self, report: Report, job: Task) -> Array:
-        goal = self.fitnesses[job.fitness].goal
+    def _values(self, report: Report, task: Task) -> Array:
+        goal = self._fitnesses[task.fitness].goal
         return goal.scores(under("results", report.calls), size(report.calls))
 
-    def _judge(self, report: Report, job: Task) -> None:
+    def _judge(self, report: Report, task: Task) -> None:
+        """Accept the changes, test once more, or raise."""
         if not size(report.calls) or UNFINISHED in report.failures.values():
-            self._again.append(job)
+            self._to_start.append(task)
             return
-        saved, *earlier = self._expected[job.fitness]
-        now = self._values(report, job)[0]
-        may_vary = self._watch.may_be_harmless(self._unexplained)
+        saved, *earlier = self._expected[task.fitness]
+        now = self._values(report, task)[0]
+        may_vary = self._watch.may_be_harmless(self._tested_changes)
         varies = may_vary and earlier and not alike(now, earlier[0])  # so that nothing can tell
         if not report.failures and (alike(now, saved) or varies):
-            del self._expected[job.fitness]
+            del self._expected[task.fitness]
             if not self._expected:
-                self._watch.clear(self._unexplained)
-                names = first_few(self._unexplained)
+                self._watch.clear(self._tested_changes)
+                names = first_few(self._tested_changes)
                 finding = "varies too much to tell" if varies else "scores as before"
                 self.findings[f"{names} changed, but a saved design {finding}."] = None
         elif not earlier and (report.failures or may_vary):
-            self._expected[job.fitness].append(now)
-            self._again.append(job)
+            self._expected[task.fitness].append(now)
+            self._to_start.append(task)
         elif self._watch.since_saved:
             raise BadInput(
-                f"{first_few(self._unexplained)} changed since the run was saved, and a "
-                f"saved design {_now(report, now, saved)}. If the saved scores still hold, go on "
+                f"{first_few(self._tested_changes)} changed since the run was saved, and a saved "
+                f"design {_difference(report, now, saved)}. If the saved scores still hold, go on "
                 "with --keep-scores. If not, start again with --fresh."
             )
         else:
-            raise self._watch.edited(list(self._unexplained))
+            raise self._watch.edited(list(self._tested_changes))
 
 
 def alike(values: Array, others: Array) -> bool:
@@ -119,7 +117,7 @@ def alike(values: Array, others: Array) -> bool:
     return bool(np.allclose(values, others, rtol=ROUNDING, atol=0, equal_nan=True))
 
 
-def _now(report: Report, values: Array, saved: Array) -> str:
+def _difference(report: Report, values: Array, saved: Array) -> str:
     if report.failures:
         return f"now fails ({report.failures[0].cause}), which may have a cause of its own to mend"
     column = next(n for n in range(len(saved)) if not alike(values[n], saved[n]))

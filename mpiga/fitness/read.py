@@ -1,8 +1,9 @@
 """Read the `[fitness]` table."""
 
+import itertools
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -18,9 +19,10 @@ from mpiga.fitness.function import Function
 from mpiga.fitness.goal import read_goal
 from mpiga.fitness.read_folders import FolderTable, read_folders
 from mpiga.fitness.sampling import Opponents, Sampling
+from mpiga.fitness.told import Told
 from mpiga.genomes.genome import Genome
 from mpiga.genomes.read import read_genome
-from mpiga.options import Count, Duration, Method, Options
+from mpiga.options import ChangesScores, Count, Duration, Free, Method, Options
 from mpiga.table import Array
 from mpiga.usercode.code import Code
 from mpiga.usercode.library import Library, callable_name
@@ -30,14 +32,14 @@ SOURCES = ("function", "builtin", "command")
 
 @dataclass(kw_only=True)
 class FitnessTable:
-    function: Any = None
+    function: ChangesScores[Any] = None
     builtin: Method = None
     goal: Any = None
     limits: Any = None
     weights: Any = None
     feasible: Any = None
-    parameters: dict[str, Any] | None = None
-    vectorized: bool = False
+    parameters: ChangesScores[dict[str, Any] | None] = None
+    vectorized: Free[bool] = False
     noisy: bool = False
     dynamic: bool = False
     opponents: Opponents | None = None
@@ -45,153 +47,171 @@ class FitnessTable:
 
 @dataclass(kw_only=True)
 class PolicyTable:
-    timeout: Duration | None = None
-    retries: Annotated[int, Meta(ge=0, le=1000)] = 1
-    cores: Count = 1
-    max_calls: Count | None = None
-    look_ahead: bool = True
+    timeout: Free[Duration | None] = None
+    retries: Free[Annotated[int, Meta(ge=0, le=1000)]] = 1
+    cores: Free[Count] = 1
+    max_calls: Free[Count | None] = None
+    look_ahead: Free[bool] = True
 
 
 @dataclass(kw_only=True)
 class CommandTable:
-    command: str | list[str] | None = None
-    outputs: dict[str, Any] | None = None
-    fail_if: Any = None
-    read: Any = None
+    command: ChangesScores[str | list[str] | None] = None
+    outputs: ChangesScores[dict[str, Any] | None] = None
+    fail_if: ChangesScores[Any] = None
+    read: ChangesScores[Any] = None
+
+
+_COMMAND_OPTIONS, _FOLDER_OPTIONS = options.declared(CommandTable), options.declared(FolderTable)
+FITNESS_OPTIONS = options.declared(FitnessTable) | options.declared(PolicyTable)
+FITNESS_OPTIONS |= _COMMAND_OPTIONS | _FOLDER_OPTIONS
 
 
 class Policy(NamedTuple):
     """How calls are run. It may change between starts."""
 
-    retries: int = 1
-    cores: int = 1
-    max_calls: int | None = None
-    look_ahead: bool = True
+    retries: int
+    cores: int
+    max_calls: int | None
+    look_ahead: bool
 
 
 class FitnessSettings(NamedTuple):
+    """All that the `[fitness]` and `[genome]` tables say."""
+
     fitness: Fitness
     policy: Policy
     sampling: Sampling
     feasible: Callable[[Array], Array] | None
-    resolved: Options  # the fitness and genome tables
+    resolved: Options  # the two tables, with their defaults
 
     def gives_the_same(self, other: "FitnessSettings") -> bool:
         """Whether the two can share their scores."""
-        ours, theirs = (
-            [own.resolved, own.fitness.genome.labels, own.fitness.goal.needed]
-            for own in (self, other)
+        return (
+            self.resolved == other.resolved
+            and self.fitness.genome.labels == other.fitness.genome.labels
+            and self.fitness.goal.needed == other.fitness.goal.needed
         )
-        return ours == theirs
 
 
 def read_fitness(
     table: Any, genome_table: Any, owner: str, seed: int, files: Path, library: Library
 ) -> FitnessSettings:
-    """`files` is the run's own folder, where calls' folders are made and kept."""
-    tables = (FitnessTable, PolicyTable, CommandTable, FolderTable)
-    own, about_calls, about_command, about_folders = map(options.declared, tables)
-    given = options.read(own | about_calls | about_command | about_folders, table, "fitness")
-    sources = [name for name in SOURCES if given[name] is not None]
-    if len(sources) != 1:
-        found = f"has both {sources[0]} and {sources[1]}" if sources else "has nothing to call"
-        raise BadInput(f"fitness {found}. Give one of function, builtin or command.")
-    for name in table:
-        if (name in about_command and sources != ["command"]) or (
-            name in about_folders and sources == ["builtin"]
-        ):
-            raise BadInput(f"fitness.{name} needs fitness.command.")
-    if given["vectorized"] and sources == ["command"]:
-        raise BadInput("fitness.vectorized needs fitness.function.")
-    sampling = Sampling(*(given[name] for name in Sampling._fields))
-    for name in ("dynamic", "opponents"):
-        if given[name] and (given["noisy"] or sources == ["builtin"]):
-            raise BadInput(
-                f"fitness.{name} cannot go with {'noisy' if given['noisy'] else 'builtin'}."
-            )
-    if given["timeout"] is not None:
-        given["timeout"] = options.seconds(given["timeout"], "fitness.timeout")
-    policy = Policy(**{name: given[name] for name in Policy._fields})
-    parameters = given["parameters"] or {}
-
-    if sources == ["builtin"]:
-        if parameters:
-            raise BadInput(
-                "fitness.parameters cannot go with builtin, which takes its own options."
-            )
-        kind, chosen = options.read_method(given["builtin"], PROBLEMS, "fitness.builtin")
-        given["builtin"] = {"kind": kind, **chosen}
-        if name := chosen.get("file"):
-            library.read(name, "fitness.builtin.file")
-        problem = problem_of(given["builtin"], library.folder)
-        if genome_table is not None:
-            raise BadInput(f"genome cannot be set, because the built-in {kind} brings its own.")
-        if given["goal"] not in (None, problem.goal):
-            raise BadInput(f"fitness.goal cannot be set, because {kind} brings its own.")
-        genome_table = problem.genome
-        limits = options.convert(given["limits"] or {}, dict[str, Any], "fitness.limits")
-        given["limits"] = (problem.limits or {}) | limits
-        given["goal"] = problem.goal
+    """Read both tables. `files` is the run's own folder, where calls' folders are made and kept."""
+    values = options.read(FITNESS_OPTIONS, table, "fitness")
+    source = _source(values, table)
+    if values["timeout"] is not None:
+        values["timeout"] = options.seconds(values["timeout"], "fitness.timeout")
+    if source == "builtin":
+        genome_table = _fill_in_builtin(values, genome_table, library)
     elif genome_table is None:
         raise BadInput("genome is missing. Add a [genome] table with a kind and a length.")
     genome, genome_table = read_genome(genome_table)
-    goal = read_goal(given)
-    given["limits"] = goal.limits
+    goal = read_goal(values)
+    values["limits"] = goal.limits
+    sampling = Sampling(*(values[name] for name in Sampling._fields))
 
     fitness: Fitness
-    if sources == ["builtin"]:
-        fitness = Builtin(genome, goal, True, given["builtin"], library.folder)
+    if source is None:
+        fitness = Told(genome, goal, False)
+    elif source == "builtin":
+        fitness = Builtin(genome, goal, True, values["builtin"], library.folder)
     else:
-        folders = _folders(given, genome, sampling, files, library)
-        folders.kept /= owner
-        if sources == ["command"]:
+        folders = _folders(values, genome, sampling, files, library)
+        folders = replace(folders, kept=folders.kept / owner)
+        if source == "command":
             from mpiga.fitness.read_command import read_command  # Jinja is slow to import
 
-            fitness = read_command(given, genome, goal, seed, folders, library)
+            fitness = read_command(values, genome, goal, seed, folders, library)
         else:
-            folder_keys = [name for name in table if name in about_folders]
-            code = _function(given, library)
-            fitness = Function(
-                genome, goal, given["vectorized"], code, seed, parameters, folder_keys
-            )
-            fitness.folders = folders
-    fitness.timeout, fitness.owner = given["timeout"], owner
-    feasible = given["feasible"] and _feasible(given["feasible"], genome, library)
-    unused = about_folders.keys() - table.keys() if given["command"] is None else ()
-    used = {name: v for name, v in given.items() if v is not None and name not in unused}
+            folder_keys = [name for name in table if name in _FOLDER_OPTIONS]
+            call = _function(values, library), seed, values["parameters"] or {}, folder_keys
+            fitness = Function(genome, goal, values["vectorized"], *call, folders=folders)
+    fitness = replace(fitness, timeout=values["timeout"], owner=owner)
+    policy = Policy(*(values[name] for name in Policy._fields))
+    feasible = _feasible(values["feasible"], genome, library) if values["feasible"] else None
+    unused = set() if source == "command" else _FOLDER_OPTIONS.keys() - table.keys()
+    used = {name: v for name, v in values.items() if v is not None and name not in unused}
     resolved = {"fitness": used, "genome": genome_table}
-    return FitnessSettings(fitness, policy, sampling, feasible or None, resolved)
+    return FitnessSettings(fitness, policy, sampling, feasible, resolved)
+
+
+def _source(values: Options, table: Options) -> str | None:
+    """Which key says what to call, if any. Raise for other keys that do not go with it."""
+    sources = [name for name in SOURCES if values[name] is not None]
+    if len(sources) > 1:
+        raise BadInput(
+            f"fitness has both {sources[0]} and {sources[1]}. "
+            "Give one of function, builtin or command."
+        )
+    source = sources[0] if sources else None
+    for name in table:
+        lacks_command = name in _COMMAND_OPTIONS and source != "command"
+        if lacks_command or (name in _FOLDER_OPTIONS and source in ("builtin", None)):
+            raise BadInput(f"fitness.{name} needs fitness.command.")
+    if values["vectorized"] and source == "command":
+        raise BadInput("fitness.vectorized needs fitness.function.")
+    for name, other in itertools.product(("dynamic", "opponents"), ("noisy", "builtin")):
+        if values[name] and values[other]:
+            raise BadInput(f"fitness.{name} cannot go with {other}.")
+    return source
+
+
+def _fill_in_builtin(values: Options, genome_table: Any, library: Library) -> Options:
+    """Put a built-in problem's options, goal and limits among the values, and give its genome."""
+    if values["parameters"]:
+        raise BadInput("fitness.parameters cannot go with builtin, which takes its own options.")
+    kind, chosen = options.read_method(values["builtin"], PROBLEMS, "fitness.builtin")
+    values["builtin"] = {"kind": kind, **chosen}
+    if name := chosen.get("file"):
+        library.read(name, "fitness.builtin.file")
+    problem = problem_of(values["builtin"], library.folder)
+    if genome_table is not None:
+        raise BadInput(f"genome cannot be set, because the built-in {kind} brings its own.")
+    if values["goal"] not in (None, problem.goal):
+        raise BadInput(f"fitness.goal cannot be set, because {kind} brings its own.")
+    limits = options.convert(values["limits"] or {}, dict[str, Any], "fitness.limits")
+    values["limits"] = (problem.limits or {}) | limits
+    values["goal"] = problem.goal
+    return problem.genome
 
 
 def _folders(
-    given: Options, genome: Genome, sampling: Sampling, files: Path, library: Library
+    values: Options, genome: Genome, sampling: Sampling, files: Path, library: Library
 ) -> CallFolders:
-    parameters = given["parameters"] or {}
-    names = {"cores": given["cores"], "here": library.folder, "seed": None}
-    names |= dict.fromkeys(
-        ["generation"] * sampling.dynamic + ["opponent"] * bool(sampling.opponents)
-    )
-    if given["command"] or given["templates"]:
-        for name in parameters.keys() & names.keys():
-            raise BadInput(f"fitness.parameters.{name} has a name that templates already use.")
-        for name in genome.parts.keys() & (names | parameters).keys():
-            raise BadInput(f"genome.genes.{name} has a name that templates already use. Rename it.")
-    texts = [value for value in parameters.values() if isinstance(value, str) and "/" in value]
-    library.mentions.in_texts(texts if given["command"] else (), library.folder)
-    table = FolderTable(**{name: given[name] for name in options.declared(FolderTable)})
+    parameters = values["parameters"] or {}
+    names = {"cores": values["cores"], "here": library.folder, "seed": None}
+    if sampling.dynamic:
+        names["generation"] = None
+    if sampling.opponents:
+        names["opponent"] = None
+    if values["command"] or values["templates"]:
+        if taken := parameters.keys() & names.keys():
+            raise BadInput(
+                f"fitness.parameters.{min(taken)} has a name that templates already use."
+            )
+        if taken := genome.parts.keys() & (names | parameters).keys():
+            raise BadInput(
+                f"genome.genes.{min(taken)} has a name that templates already use. Rename it."
+            )
+    if values["command"]:
+        paths = [value for value in parameters.values() if isinstance(value, str) and "/" in value]
+        library.mentions.in_texts(paths, library.folder)
+    table = FolderTable(**{name: values[name] for name in _FOLDER_OPTIONS})
     return read_folders(table, genome, parameters | names, files, library)
 
 
-def _function(given: Options, library: Library) -> Code:
-    reference = given["function"]
-    if callable(reference) and given["timeout"]:
+def _function(values: Options, library: Library) -> Code:
+    reference = values["function"]
+    if callable(reference) and values["timeout"]:
         reference = _importable(reference)
     return library.find(reference, "fitness.function")
 
 
 def check_together(fitnesses: list[Fitness]) -> None:
-    """A rank makes all of its calls in one place: in itself, or in a child."""
-    if not all(own.in_rank for own in fitnesses) and not all(own.can_be_sent for own in fitnesses):
+    """Refuse a mix of fitnesses, since a rank makes all calls in itself, or all in a child."""
+    needs_child = not all(fitness.in_rank for fitness in fitnesses)
+    if needs_child and not all(fitness.can_be_sent for fitness in fitnesses):
         raise BadInput(
             "populations mix a callable with a fitness that runs in a child process. Move the "
             'callable to a file of its own, and name it as "model.py:score".'
@@ -213,10 +233,10 @@ def _feasible(reference: Any, genome: Genome, library: Library) -> Callable[[Arr
     code = library.find(reference, "fitness.feasible")
     fits = code.load()
 
-    def each(rows: Array) -> Array:
+    def are_feasible(rows: Array) -> Array:
         answers = [fits(design) for design in genome.designs(rows)]
         if any(answer is None or np.size(answer) != 1 for answer in answers):
             raise RunFailed(f"{code.name} must return True or False for one design.")
         return np.fromiter(map(bool, answers), bool)
 
-    return code.guarded(each)
+    return code.guarded(are_feasible)

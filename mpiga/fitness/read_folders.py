@@ -10,6 +10,7 @@ from mpiga import options
 from mpiga.errors import BadInput
 from mpiga.fitness.call_folders import CallFolders
 from mpiga.genomes.genome import Genome
+from mpiga.options import ChangesScores, Free
 from mpiga.usercode.library import Library
 
 if TYPE_CHECKING:
@@ -20,17 +21,17 @@ KEPT, SCRATCH = "calls", "scratch"  # in the run's folder
 
 @dataclass(kw_only=True)
 class FolderTable:
-    templates: dict[str, str] | None = None
-    link: str | list[str] | None = None
-    copy: str | list[str] | None = None
-    keep: str = "best"
-    scratch: str | None = None
+    templates: ChangesScores[dict[str, str] | None] = None
+    link: ChangesScores[str | list[str] | None] = None
+    copy: ChangesScores[str | list[str] | None] = None
+    keep: Free[str] = "best"
+    scratch: Free[str | None] = None
 
 
 def read_folders(
     table: FolderTable, genome: Genome, names: dict[str, Any], files: Path, library: Library
 ) -> CallFolders:
-    """`names` are what templates know beside the genes, and `files` is the run's own folder."""
+    """Plan calls' folders inside the run's `files`. Templates know the genes, and `names`."""
     links = _inputs(table.link, "fitness.link", files, library)
     copies = _inputs(table.copy, "fitness.copy", files, library)
     for target in links:
@@ -79,7 +80,7 @@ def _inputs(names: Any, where: str, files: Path, library: Library) -> dict[str, 
 
 
 def check_inside(target: str, where: str, links: dict[str, Path]) -> None:
-    """Calls run side by side, so what they write must lie in their own folders."""
+    """Refuse a file to write that is not in the call's own folder, as calls run side by side."""
     path = Path(os.path.normpath(target))
     if path.is_absolute() or path.parts[:1] in ((), ("..",)):
         raise BadInput(f"{where} is {target!r}, but must be a file inside the call's folder.")

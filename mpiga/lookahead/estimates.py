@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpiga.engine.ledger import Ledger
+from mpiga.engine.ledger import LedgerView
 from mpiga.fitness.goal import Goal
 from mpiga.genomes.genome import Genome
 from mpiga.table import Array, Table, concat, size, take
@@ -40,7 +40,7 @@ class Trend:
 class Estimator:
     """A guess is its parents' mean plus a trend, on a scale that tames outlying results."""
 
-    def __init__(self, ledger: Ledger, genome: Genome, goal: Goal) -> None:
+    def __init__(self, ledger: LedgerView, genome: Genome, goal: Goal) -> None:
         self.ledger, self.genome, self.goal = ledger, genome, goal
         self._rng = np.random.default_rng(0)
         self._seen: list[Table] = []
@@ -61,7 +61,7 @@ class Estimator:
         """Learn from the latest results, if enough are new. False if there are none at all."""
         if self._seen and self.ledger.calls - self._fitted_at > self._fitted_on // 4:
             seen = concat(self._seen)
-            seen = take(seen, np.flatnonzero(self.ledger.call[seen["entry"]] >= 0)[-REMEMBERED:])
+            seen = take(seen, np.flatnonzero(self.ledger.is_settled(seen["entry"]))[-REMEMBERED:])
             values = self.ledger.values(seen["entry"], self.goal)
             if (good := np.isfinite(values[:, 0])).any():
                 self._fitted_at, self._fitted_on = self.ledger.calls, len(values)
@@ -84,14 +84,16 @@ class Estimator:
                 self._trend, self._errors[good] = trend, trend.errors
 
     @np.errstate(all="ignore")
-    def guess(self, designs: Table, imagined: Array, doubt: float) -> Array:
-        """Each is off by `doubt` times the error made on some other design, and may then fail."""
+    def guess(self, designs: Table, imagined: Array, error_scale: float) -> Array:
+        """Guess results, each off by a share of the error made on another design, or failed."""
         inherited = self._inherited(designs["parents"], imagined)
         tamed = inherited + self._bias
         if self._trend:
             tamed += self._trend(self._features(designs, inherited))
-        if doubt:
-            tamed += doubt * self._errors[self._rng.integers(len(self._errors), size=len(tamed))]
+        if error_scale:
+            tamed += (
+                error_scale * self._errors[self._rng.integers(len(self._errors), size=len(tamed))]
+            )
         return self._typical + self._spread * np.sinh(tamed)
 
     def values(self, ids: Array, imagined: Array) -> Array:
@@ -100,7 +102,7 @@ class Estimator:
         values = np.empty((len(ids), len(self._typical)))
         values[:] = self._typical
         real, unreal = (ids >= 0) & (ids < ledger.evaluations), ids >= ledger.evaluations
-        values[real] = ledger.values(ledger.by_id[ids[real]], self.goal)
+        values[real] = ledger.values(ledger.entries_of(ids[real]), self.goal)
         values[unreal] = imagined[ids[unreal] - ledger.evaluations, : values.shape[1]]
         return values
 

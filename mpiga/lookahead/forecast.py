@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
-from mpiga.engine.ledger import Ledger
+from mpiga.engine.ledger import LedgerView
 from mpiga.fitness.calls import Task
 from mpiga.lookahead.estimates import Estimator
+from mpiga.settings.stop import Stop
 from mpiga.strategies.graph import Graph
 from mpiga.strategies.search import Answer, Request
 from mpiga.strategies.step import Step
@@ -22,93 +22,99 @@ REACH = 16  # designs asked for in one future, for each rank or each member of t
 DISCOUNT = 0.7  # of a design's worth, for each population's worth of designs before it
 
 
-@dataclass(slots=True)
-class Candidate:
+class Candidate(NamedTuple):
+    """A design that some future asks for. Its `worth` grows with how likely and how soon."""
+
     request: Request
     row: int
-    worth: float = 0.0
+    worth: float
 
     @property
     def task(self) -> Task:
         search, keys, designs = self.request
-        return search.task(
-            byte_rows([keys[self.row]]), take(designs, slice(self.row, self.row + 1))
-        )
+        design = take(designs, slice(self.row, self.row + 1))
+        return search.task(byte_rows([keys[self.row]]), design)
 
 
-Plan = dict[bytes, Candidate]
+Forecast = dict[bytes, Candidate]
 
 
 class Forecaster:
-    """It never looks past the run's limits on `generations` and `evaluations`."""
+    """Plays out several futures of a run, none of them past its limits."""
 
-    def __init__(
-        self, ledger: Ledger, graph: Graph, generations: int | None, evaluations: int | None
-    ) -> None:
+    def __init__(self, ledger: LedgerView, graph: Graph, stop: Stop) -> None:
         self.ledger = ledger
-        self.estimators = [Estimator(ledger, own.genome, own.goal) for own in graph.searches]
-        self.generations = min(generations or math.inf, graph.ends)
-        self.evaluations = evaluations or math.inf
+        self.estimators = [
+            Estimator(ledger, search.genome, search.goal) for search in graph.searches
+        ]
+        self.generations = min(stop.generations or math.inf, graph.ends)
+        self.evaluations = stop.evaluations or math.inf
 
-    def plan(self, step: Step, ranks: int) -> Iterator[Plan | None]:
-        """Yields None after each small piece of work, and at last the plan."""
-        plan: Plan = {}
+    def forecast(self, step: Step, ranks: int) -> Iterator[Forecast | None]:
+        """Yields None after each small piece of work, and at last the forecast."""
+        forecast: Forecast = {}
         fitted = [estimator.fit() for estimator in self.estimators]
         if any(fitted):
-            for doubt, weight in FUTURES:
-                yield from _Future(self, plan, doubt, weight).run(step.fork(), ranks, fitted)
-        yield plan
+            for error, weight in FUTURES:
+                yield from _Future(self, forecast, error, weight).run(step.fork(), ranks, fitted)
+        yield forecast
 
 
 class _Future:
-    """One possible future. Each unscored design that it asks for gains worth in `plan`."""
+    """One possible future. Each unscored design that it asks for gains worth in `forecast`."""
 
-    def __init__(self, forecaster: Forecaster, plan: Plan, doubt: float, weight: float) -> None:
-        self.forecaster, self.plan, self.doubt, self.weight = forecaster, plan, doubt, weight
-        self.ids: dict[bytes, int] = {}  # those that this future adds to the ledger's
+    def __init__(
+        self, forecaster: Forecaster, forecast: Forecast, error: float, weight: float
+    ) -> None:
+        self._forecaster, self._forecast = forecaster, forecast
+        self._error, self._weight = error, weight
+        self._ids: dict[bytes, int] = {}  # those that this future adds to the ledger's
         width = max(len(estimator.goal.needed) for estimator in forecaster.estimators)
-        self.imagined = np.empty((0, width))
-        self.unscored = 0
+        self._imagined = np.empty((0, width))  # their results
+        self._unscored = 0
 
     def run(self, step: Step, ranks: int, fitted: list[bool]) -> Iterator[None]:
-        limits = self.forecaster
+        forecaster = self._forecaster
         asked, slots = 0, step.graph.slots(step.generation)
-        while asked < REACH * max(ranks, slots) and self.unscored < UNSCORED * ranks:
+        while asked < REACH * max(ranks, slots) and self._unscored < UNSCORED * ranks:
             if not (requests := step.ask()):
-                if step.generation + 1 >= limits.generations or not any(step.survivors):
+                if step.generation + 1 >= forecaster.generations or not any(step.survivors):
                     return
                 step = step.following()
                 yield
                 continue
-            worth = self.weight * DISCOUNT ** (asked / slots)
-            answers = [self._answer(own, worth, fitted[own.search.fitness]) for own in requests]
-            spent = limits.ledger.evaluations + len(self.ids) >= limits.evaluations
-            if spent or not all(fitted[own.search.fitness] for own in requests):
+            worth = self._weight * DISCOUNT ** (asked / slots)
+            answers = [
+                self._answer(request, worth, fitted[request.search.fitness]) for request in requests
+            ]
+            if forecaster.ledger.evaluations + len(self._ids) >= forecaster.evaluations:
+                return
+            if not all(fitted[request.search.fitness] for request in requests):
                 return  # nothing can be guessed of a fitness that has given no score yet
-            asked += sum(len(own.keys) for own in requests)
+            asked += sum(len(request.keys) for request in requests)
             step.tell(answers)
 
     def _answer(self, request: Request, worth: float, fitted: bool) -> Answer:
-        ledger, keys = self.forecaster.ledger, request.keys
-        estimator = self.forecaster.estimators[request.search.fitness]
-        entries = np.fromiter(map(ledger.index.get, keys, repeat(-1)), int, len(keys))
-        told = np.where(entries < 0, -1, ledger.id[entries])
-        fresh = []
-        for row in (told < 0).nonzero()[0].tolist():
-            number = ledger.evaluations + len(self.ids)
-            told[row] = known = self.ids.setdefault(keys[row], number)
-            if known == number:
-                fresh.append(row)
-        rows = np.array(fresh, int)
-        missing = (entries[rows] < 0) | (ledger.call[entries[rows]] < 0)
+        ledger, keys = self._forecaster.ledger, request.keys
+        estimator = self._forecaster.estimators[request.search.fitness]
+        entries = ledger.find(keys)
+        ids = ledger.ids(entries)
+        new_rows = []
+        for row in (ids < 0).nonzero()[0].tolist():
+            next_id = ledger.evaluations + len(self._ids)
+            ids[row] = design = self._ids.setdefault(keys[row], next_id)
+            if design == next_id:
+                new_rows.append(row)
+        rows = np.array(new_rows, int)
+        missing = ~ledger.is_settled(entries[rows])
         values = ledger.values(entries[rows], estimator.goal)
         if fitted:
             unknown = take(request.designs, rows[missing])
-            values[missing] = estimator.guess(unknown, self.imagined, self.doubt)
-        for row in rows[missing & (told[rows] < self.forecaster.evaluations)].tolist():
-            if keys[row] not in self.plan:
-                self.plan[keys[row]] = Candidate(request, row)
-            self.plan[keys[row]].worth += worth
-        self.imagined = np.concatenate((self.imagined, widened(values, self.imagined)))
-        self.unscored += int(missing.sum())
-        return told, estimator.values(told, self.imagined)
+            values[missing] = estimator.guess(unknown, self._imagined, self._error)
+        for row in rows[missing & (ids[rows] < self._forecaster.evaluations)].tolist():
+            earlier = self._forecast.get(keys[row])
+            total = worth + earlier.worth if earlier else worth
+            self._forecast[keys[row]] = Candidate(request, row, total)
+        self._imagined = np.concatenate((self._imagined, widened(values, self._imagined)))
+        self._unscored += int(missing.sum())
+        return ids, estimator.values(ids, self._imagined)

@@ -5,137 +5,168 @@ missing scores are guessed and the unchanged search is run forward, so it works 
 """
 
 import math
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from time import process_time
+from typing import NamedTuple
 
+from mpiga.engine.round import Round
+from mpiga.engine.run import Observer, Run
 from mpiga.errors import MpigaError
-from mpiga.execution.assignment import Assignment
-from mpiga.execution.dispatch import Dispatcher
-from mpiga.lookahead.forecast import Forecaster, Plan
+from mpiga.execution.assignment import Purpose, Running
+from mpiga.execution.pace import Pace
+from mpiga.fitness.calls import Task
+from mpiga.lookahead.forecast import Forecast, Forecaster
 from mpiga.strategies.step import Step
-from mpiga.table import Table
 
 WORTHWHILE = 0.01  # seconds a call, below which planning costs more than it gains
 MANY = 32  # designs for each rank in one generation, from which the wait at its end is slight
-STALE = 6  # plans in a row without a running guess, after which it is killed
+STALE = 6  # forecasts in a row without a running guess, after which it is killed
 THINKING = 0.05  # the share of rank 0's time that planning may take, for each rank; half at most
 
 
-class LookAhead:
-    def __init__(self, dispatcher: Dispatcher, forecaster: Forecaster) -> None:
-        self.dispatcher, self._forecaster = dispatcher, forecaster
-        self._step: Step | None = None
-        self._plan: Plan = {}
-        self._offers: list[bytes] = []  # the plan's keys, best last
-        self._stale: dict[int, int] = {}  # plans in a row, by the number of the job
-        self._planning: Iterator[Plan | None] | None = None
-        self._planned_at = -math.inf  # in reports
-        self._rested_at = 0.0
-        self._reviewed = self._thought = 0.0
+class RanksNow(NamedTuple):
+    """All that look-ahead sees of the ranks."""
 
-    def begin(self, step: Step, wanted: list[tuple[Assignment, Table]]) -> None:
-        """The search has asked for these new designs."""
-        count = sum(len(task.entries) for task, _ in wanted)
-        self._step = step if count < MANY * self.dispatcher.capacity else None
-        self._planning = None
-        for task, designs in wanted:
-            self._forecaster.estimators[task.job.fitness].observe(designs, task.entries)
+    time: float
+    running: Mapping[int, Running]  # by rank
+    idle: int
+    queued: int  # designs that the run has asked for, and that wait for a rank
+    asked_at: float
+    reports: int  # that have arrived so far
+    pace: Pace  # of the slowest fitness in the round
+    has_time: bool  # for another call
+    crowding: float  # the most calls for each core, on any node
+    restart: float  # the seconds that a rank loses when its call is cancelled
 
-    def attend(self) -> float:
-        """Give idle ranks guesses, cancel bad ones, and say how soon to come back."""
-        dispatcher = self.dispatcher
-        soon = dispatcher.pace.mean / 8
-        if dispatcher.queue:
-            return soon if self._make_room() else math.inf
-        if not (self._step and self._could_pay() and dispatcher.has_time()):
-            return math.inf
-        if not self._long_wait_ahead():
-            return soon
-        self._hand_out()
-        return 0 if self._think(self._step) else soon
 
-    def _could_pay(self) -> bool:
-        pace, pool = self.dispatcher.pace, self.dispatcher.pool
-        contended = pool.crowding > 1 and pace.cpu_share * pool.crowding > 0.4
-        return pace.mean >= WORTHWHILE and not contended
+class Advice(NamedTuple):
+    wait: float  # seconds until it is worth asking again
+    start: Sequence[Task] = ()  # guesses, one for each idle rank at most
+    cancel: Sequence[int] = ()  # ranks
 
-    def _long_wait_ahead(self) -> bool:
-        """Not so when the calls are equally long, and all about to end."""
-        pace, now = self.dispatcher.pace, self.dispatcher.pool.now()
-        if pace.long > 1.25 * pace.median:
-            return True
-        ages = [now - task.sent for task in self.dispatcher.running.values() if task.wanted]
-        return any(abs(age - pace.median) > 0.3 * pace.median for age in ages)
 
-    def _hand_out(self) -> None:
-        dispatcher, ledger = self.dispatcher, self.dispatcher.ledger
-        if not (dispatcher.idle and self._offers):
-            return
-        taken = {int(task.entries[0]) for task in dispatcher.running.values()}
-        while dispatcher.idle and self._offers:
-            key = self._offers.pop()
-            entries = ledger.entries([key])
-            entry = int(entries[0])
-            if (
-                ledger.call[entry] < 0
-                and entry not in taken
-                and entry not in dispatcher.failed_before
-            ):
-                task = Assignment(entries, self._plan[key].task, guess=True, wanted=False)
-                dispatcher.start(dispatcher.idle.popleft(), task)
+class LookAhead(Observer):
+    """Advises which guesses to start and to cancel. It changes neither the run nor the ranks."""
 
-    def _think(self, step: Step) -> bool:
-        """Take one small step of planning, so that rank 0 stays responsive. True if more remain."""
-        dispatcher = self.dispatcher
-        if not self._planning:
-            news = dispatcher.reports - self._planned_at
-            starving = dispatcher.idle and news > 0
-            due = starving or news >= max(2, dispatcher.capacity // 4)
-            if not due or dispatcher.pool.now() < self._rested_at:
+    def __init__(self, run: Run, ranks: int) -> None:
+        self.fitnesses = [0]  # of the latest round with new designs
+        self._ledger, self._ranks = run.ledger, ranks
+        self._forecaster = Forecaster(run.ledger, run.settings.graph, run.settings.stop)
+        self._step: Step | None = None  # from which to look ahead, if that can pay
+        self._forecasting: Iterator[Forecast | None] | None = None
+        self._forecast: Forecast = {}
+        self._offers: list[bytes] = []  # the forecast's keys, best last
+        self._stale: dict[int, int] = {}  # forecasts in a row, by the number of the call
+        self._reports_seen = -math.inf  # when the latest forecast began
+        self._thought = 0.0  # its seconds
+        self._rested_at = self._made_room_at = 0.0
+        run.observe(self)
+
+    def round_opened(self, round: Round) -> None:
+        self._step = round.step if round.size < MANY * self._ranks else None
+        self._forecasting = None
+        for new in round.new:
+            self._forecaster.estimators[new.search.fitness].observe(new.designs, new.entries)
+        self.fitnesses = [new.search.fitness for new in round.new] or self.fitnesses
+
+    def generation_closed(self) -> None:
+        self._step = None
+
+    def advise(self, ranks: RanksNow) -> Advice:
+        soon = ranks.pace.mean / 8
+        if ranks.queued:
+            has_guesses = any(map(_is_guess, ranks.running.values()))
+            return Advice(soon if has_guesses else math.inf, cancel=self._make_room(ranks))
+        if not (self._step and _could_pay(ranks) and ranks.has_time):
+            return Advice(math.inf)
+        if not _long_wait_ahead(ranks):
+            return Advice(soon)
+        has_new_forecast = self._think(self._step, ranks)
+        start = self._best_offers(ranks)
+        cancel = self._stale_guesses(ranks) if has_new_forecast else []
+        return Advice(0 if self._forecasting else soon, start, cancel)
+
+    def _think(self, step: Step, ranks: RanksNow) -> bool:
+        """Take one small step of forecasting, so that rank 0 stays responsive. True at the last."""
+        if not self._forecasting:
+            news = ranks.reports - self._reports_seen
+            starving = ranks.idle > len(self._offers) and news > 0
+            is_due = starving or news >= max(2, self._ranks // 4)
+            if not is_due or ranks.time < self._rested_at:
                 return False
-            self._planning = self._forecaster.plan(step, dispatcher.capacity)
-            self._planned_at, self._thought = dispatcher.reports, 0.0
-        began = time.process_time()
+            self._forecasting = self._forecaster.forecast(step, self._ranks)
+            self._reports_seen, self._thought = ranks.reports, 0.0
+        began = process_time()
         try:
-            plan = next(self._planning)
+            forecast = next(self._forecasting)
         except MpigaError:  # a user's operator, on scores that may never be; a signal is met later
-            plan = {}
-        self._thought += time.process_time() - began
-        if plan is None:
-            return True
-        self._planning, self._plan = None, plan
-        self._offers = sorted(plan, key=lambda key: plan[key].worth)
-        share = min(0.5, THINKING * dispatcher.capacity)
-        self._rested_at = dispatcher.pool.now() + self._thought * (1 / share - 1)
-        self._hand_out()
-        self._drop_stale()
-        return False
+            forecast = {}
+        seconds = process_time() - began
+        self._thought += seconds
+        if forecast is None:
+            return False
+        self._forecasting, self._forecast = None, forecast
+        self._offers = sorted(forecast, key=lambda key: forecast[key].worth)
+        share = min(0.5, THINKING * self._ranks)
+        self._rested_at = ranks.time + seconds + self._thought * (1 / share - 1)
+        return True
 
-    def _guesses(self) -> list[tuple[float, int]]:
+    def _best_offers(self, ranks: RanksNow) -> list[Task]:
+        """For each idle rank, a design that no call has had yet."""
+        tasks: list[Task] = []
+        if not (ranks.idle and self._offers):
+            return tasks
+        running = {call.assignment.task.keys[0].tobytes() for call in ranks.running.values()}
+        while len(tasks) < ranks.idle and self._offers:
+            key = self._offers.pop()
+            entry = self._ledger.find([key])[0]
+            is_tried = self._ledger.is_settled(entry) or entry in self._ledger.failed_so_far
+            if not is_tried and key not in running:
+                tasks.append(self._forecast[key].task)
+        return tasks
+
+    def _guesses(self, ranks: RanksNow) -> list[tuple[float, int]]:
         """The worth and the rank of each running guess, the least first."""
-        return sorted(
-            (self._plan[key].worth if (key := task.job.keys.tobytes()) in self._plan else 0.0, rank)
-            for rank, task in self.dispatcher.running.items()
-            if not task.wanted and not task.cancelled
-        )
+        guesses = []
+        for rank, call in ranks.running.items():
+            if _is_guess(call) and not call.cancelled:
+                candidate = self._forecast.get(call.assignment.task.keys.tobytes())
+                guesses.append((candidate.worth if candidate else 0.0, rank))
+        return sorted(guesses)
 
-    def _drop_stale(self) -> None:
-        """A guess that no forecast holds any more gives way to one that does."""
-        if self.dispatcher.pace.mean > 5 * self.dispatcher.pool.restart:
-            stale = [rank for worth, rank in self._guesses() if not worth]
-            numbers = {rank: self.dispatcher.running[rank].number for rank in stale}
-            self._stale = {number: self._stale.get(number, 0) + 1 for number in numbers.values()}
-            for rank in stale[: len(self._offers)]:
-                if self._stale[numbers[rank]] >= STALE:
-                    self.dispatcher.cancel(rank)
+    def _stale_guesses(self, ranks: RanksNow) -> list[int]:
+        """The ranks whose guess no forecast holds any more, as far as there are better offers."""
+        if ranks.pace.mean <= 5 * ranks.restart:
+            return []
+        dropped = {
+            rank: ranks.running[rank].number for worth, rank in self._guesses(ranks) if not worth
+        }
+        self._stale = {number: self._stale.get(number, 0) + 1 for number in dropped.values()}
+        replaceable = list(dropped)[: len(self._offers)]
+        return [rank for rank in replaceable if self._stale[dropped[rank]] >= STALE]
 
-    def _make_room(self) -> bool:
-        """Real work waits, perhaps for guesses. Only a long wait is worth a kill."""
-        dispatcher, now = self.dispatcher, self.dispatcher.pool.now()
-        patience = dispatcher.pace.median / 4 + dispatcher.pool.restart
-        if now > max(dispatcher.asked_at, self._reviewed) + patience:
-            self._reviewed = now
-            waiting = sum(len(task.entries) for task in dispatcher.queue)
-            for _, rank in self._guesses()[:waiting]:
-                dispatcher.cancel(rank)
-        return not all(task.wanted for task in dispatcher.running.values())
+    def _make_room(self, ranks: RanksNow) -> list[int]:
+        """The ranks whose guesses hold up real work. Only a long wait is worth a kill."""
+        patience = ranks.pace.median / 4 + ranks.restart
+        if ranks.time <= max(ranks.asked_at, self._made_room_at) + patience:
+            return []
+        self._made_room_at = ranks.time
+        return [rank for _, rank in self._guesses(ranks)[: ranks.queued]]
+
+
+def _is_guess(call: Running) -> bool:
+    return call.assignment.purpose is Purpose.GUESS
+
+
+def _could_pay(ranks: RanksNow) -> bool:
+    is_contended = ranks.crowding > 1 and ranks.pace.cpu_share * ranks.crowding > 0.4
+    return ranks.pace.mean >= WORTHWHILE and not is_contended
+
+
+def _long_wait_ahead(ranks: RanksNow) -> bool:
+    """Whether ranks may stand idle: not if the calls are equally long, and all about to end."""
+    pace = ranks.pace
+    if pace.long > 1.25 * pace.median:
+        return True
+    ages = [ranks.time - call.sent for call in ranks.running.values() if not _is_guess(call)]
+    return any(abs(age - pace.median) > 0.3 * pace.median for age in ages)

@@ -8,72 +8,72 @@ from typing import Any
 import numpy as np
 
 from mpiga import options
-from mpiga.fitness.read import CommandTable
-from mpiga.settings.read import Settings
+from mpiga.fitness.read import FITNESS_OPTIONS
+from mpiga.options import Edit, Options
+from mpiga.settings.populations import SECTIONS
+from mpiga.settings.read import RunTable, Settings
 from mpiga.store.result import Result
 from mpiga.store.saved import Saved, populations_of
 from mpiga.usercode.resuming import Span
 
-# The keys of [fitness] that define the search, and those that decide what a call gives.
-_SEARCH = ("builtin", "goal", "limits", "weights", "feasible", "noisy", "dynamic", "opponents")
-_SCORES = ("function", "parameters", "templates", "link", "copy", *options.declared(CommandTable))
-_OWN = ("genome", "algorithm", "generations", "cache")  # what else defines a population
-
 
 def search_edit(settings: Settings, saved: Saved) -> str | None:
     """The first edit that would make it another run."""
-
-    def own(table: dict[str, Any]) -> dict[str, Any]:
-        fitness = {name: table["fitness"].get(name) for name in _SEARCH}
-        return {"fitness": fitness} | {name: table.get(name) for name in _OWN}
-
-    def defining(resolved: dict[str, Any]) -> dict[str, Any]:
-        whole = {name: resolved.get(name) for name in ("seed", "islands", "edges", "final")}
-        if "populations" not in resolved:
-            return whole | own(resolved)
-        tables = {name: own(table) for name, table in resolved["populations"].items()}
-        for name in _free_lengths(settings, saved) & tables.keys():
-            del tables[name]["generations"]
-        return whole | {"populations": tables}
-
-    for edit in _differences(defining(saved.settings), defining(settings.resolved), ""):
+    free_lengths = _free_lengths(settings, saved)
+    before, now = _search(saved.settings, free_lengths), _search(settings.resolved, free_lengths)
+    if edit := next(_differences(before, now, ""), None):
         return edit
     for population in settings.graph.populations:
-        if not np.array_equal(saved.start(population.name), population.search.start):  # type: ignore[arg-type]
+        start = saved.start(population.name)
+        if start is None or not np.array_equal(start, population.search.start):
             return "algorithm.start now gives other designs"
     return None
+
+
+def _search(resolved: Options, free_lengths: set[str]) -> Options:
+    """The settings that define the search: all that are not declared to be anything else."""
+    run = options.with_edit(options.declared(RunTable), Edit.SEARCH, resolved)
+    sections = {name: run.pop(name) for name in (*SECTIONS, "populations")}
+    run["final"] = resolved.get("final")
+    populations = {}
+    for name, table in (sections.pop("populations") or {"": sections}).items():
+        fitness = options.with_edit(FITNESS_OPTIONS, Edit.SEARCH, table["fitness"])
+        populations[name] = table | {"fitness": fitness}
+        if name in free_lengths:
+            populations[name].pop("generations", None)
+    if "" in populations:
+        return run | populations[""]
+    return run | {"populations": populations}
 
 
 def _free_lengths(settings: Settings, saved: Saved) -> set[str]:
     """Populations whose length has had no effect so far, and on whose end no other waits."""
     populations, before = settings.graph.populations, populations_of(saved.settings)
-    awaited = {
-        n for own in populations for edge in own.edges if not edge.every for n in edge.sources
-    }
-    return {
-        own.name
-        for number, own in enumerate(populations)
-        if number not in awaited
-        and own.name in before
-        and min(own.ends, own.begins + (before[own.name].get("generations") or math.inf))
-        >= saved.state.generations
-    }
+    edges = [edge for population in populations for edge in population.edges]
+    awaited = {source for edge in edges if not edge.every for source in edge.sources}
+    free = set()
+    for number, population in enumerate(populations):
+        if number not in awaited and population.name in before:
+            ended = population.begins + (before[population.name].get("generations") or math.inf)
+            if min(population.ends, ended) >= saved.state.generations:
+                free.add(population.name)
+    return free
 
 
 def score_edits(settings: Settings, saved: Saved, span: Span) -> list[str]:
     """The keys and files whose edits may have changed what a design scores.
 
-    This begins the watch, which keeps the changes that only a call can judge as its doubts.
+    This begins the watch, which keeps the changes that only a call can judge as unexplained.
     """
-    pairs = zip(
-        *(populations_of(own).values() for own in (saved.settings, settings.resolved)), strict=False
+    keys = []
+    populations = (
+        populations_of(saved.settings).values(),
+        populations_of(settings.resolved).values(),
     )
-    keys = [
-        f"fitness.{name}"
-        for before, now in pairs
-        for name in _SCORES
-        if before["fitness"].get(name) != now["fitness"].get(name)
-    ]
+    for old, new in zip(*populations, strict=False):
+        old_values = options.with_edit(FITNESS_OPTIONS, Edit.SCORES, old["fitness"])
+        new_values = options.with_edit(FITNESS_OPTIONS, Edit.SCORES, new["fitness"])
+        keys += [f"fitness.{name}" for name in new_values if old_values[name] != new_values[name]]
     library, digests, notes = settings.library, saved.state.digests, saved.watched()
     files = library.resume_watch(notes, span)
     if notes:

@@ -12,7 +12,7 @@ from mpiga import options
 from mpiga.errors import BadInput
 from mpiga.fitness.calls import Fitness
 from mpiga.fitness.read import FitnessSettings, Policy, check_together, read_fitness
-from mpiga.options import Options
+from mpiga.options import Free, Options
 from mpiga.settings.edges import read_graph, read_links, waits
 from mpiga.settings.file import RunFile
 from mpiga.settings.populations import SECTIONS, population_settings, read_islands
@@ -30,16 +30,16 @@ from mpiga.words import shown
 @dataclass(kw_only=True)
 class RunTable:
     seed: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
-    output: str | None = None
+    output: Free[str | None] = None
     fitness: Any = None
     genome: Any = None
     algorithm: Any = None
     islands: Any = None
     populations: Any = None
     edges: Any = None
-    stop: Any = None
-    batch: dict[str, Any] | None = None
-    sweep: dict[str, Any] | None = None
+    stop: Free[Any] = None
+    batch: Free[dict[str, Any] | None] = None
+    sweep: Free[dict[str, Any] | None] = None
 
 
 class Settings(NamedTuple):

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -25,7 +26,6 @@ class Head(NamedTuple):
     versions: dict[str, str]
     state: RunState
     tables: dict[str, Table]  # replaced at each checkpoint
-    unsettled: dict[str, list[Table]]  # rows of an open generation, for a finished run
 
 
 class Checkpoint:
@@ -68,6 +68,8 @@ class Checkpoint:
                 if calls and "outcome" in calls:
                     self.add("calls", calls)
                     yield "journal", calls
+                elif calls and "cause" in calls:
+                    yield "verdicts", calls
             self._journal_number = max(self._journal_number, number)
 
     def add(self, table: str, block: Table) -> None:
@@ -81,15 +83,15 @@ class Checkpoint:
     def rows(self, table: str) -> int:
         return self._layouts[table].rows
 
-    def add_calls(self, calls: Table) -> None:
-        """Only a test of the fitness comes before the job's first checkpoint and its journal."""
-        if self._journal:
-            self._journal.append(calls)
-        self.add("calls", calls)
+    @property
+    def has_journal(self) -> bool:
+        """Not so until the job's first checkpoint, before which only the fitness may be tested."""
+        return self._journal is not None
 
-    def add_watched(self, notes: dict[str, Any]) -> None:
+    def append(self, record: Table) -> None:
+        """Write to the journal."""
         if self._journal:
-            self._journal.append_watched(notes)
+            self._journal.append(record)
 
     def sync(self, surely: bool = False) -> None:
         if self._journal:
@@ -106,7 +108,7 @@ class Checkpoint:
         if self._tail_bytes > SMALL:
             self._seal()
         tail = {table: hdf.source(blocks) for table, blocks in self._tail.items()}
-        self._write_head(head, tail, self._part_rows, self._part_bytes)
+        self._write_head(head, tail, self._part_rows, self._part_bytes, {})
         stale = self.paths.journals()
         self.close()
         try:
@@ -116,13 +118,14 @@ class Checkpoint:
         for path in stale:
             path.unlink()
 
-    def finish(self, head: Head) -> None:
-        """Pack everything into the one file."""
-        for table, blocks in head.unsettled.items():
-            for block in blocks:
-                self.add(table, block)
+    def finish(self, head: Head, open_rows: list[tuple[str, Table]]) -> None:
+        """Pack everything into the one file, with the rows of a generation that a limit cut."""
+        unsettled = Counter[str]()
+        for table, block in open_rows:
+            self.add(table, block)
+            unsettled[table] += size(block)
         whole = {table: (self._layouts[table], self._blocks(table)) for table in GROWING}
-        self._write_head(head, whole, [], [])
+        self._write_head(head, whole, [], [], unsettled)
         self.finished = True
         self.close()
 
@@ -152,6 +155,7 @@ class Checkpoint:
         growing: Mapping[str, hdf.Source],
         part_rows: list[dict[str, int]],
         part_bytes: list[int],
+        unsettled: dict[str, int],
     ) -> None:
         head_rows = {table: layout.rows for table, (layout, _) in growing.items()}
         state = SavedState(
@@ -160,7 +164,7 @@ class Checkpoint:
             journal=self._journal_number + 1,
             rows=[*part_rows, head_rows],
             part_bytes=part_bytes,
-            unsettled={table: sum(map(size, rows)) for table, rows in head.unsettled.items()},
+            unsettled=dict(unsettled),
         )
         texts = {"settings": head.settings, "versions": head.versions}
         texts["state"] = msgspec.to_builtins(state)

@@ -17,7 +17,7 @@ from mpiga.errors import BadInput, RunFailed, cannot_write
 from mpiga.store.paths import sync_folder
 from mpiga.table import Array, Table, column_blocks, size
 
-FORMAT = 1
+FORMAT = 2
 BLOCK = 16_000_000  # bytes that a reader holds at one time
 
 
@@ -168,7 +168,8 @@ class Tables:
         with self._open() as h5:
             if "mpiga_format" not in h5.attrs:
                 raise _not_a_run(path)
-            if h5.attrs["mpiga_format"] > FORMAT:
+            self.format = int(h5.attrs["mpiga_format"])
+            if self.format > FORMAT:
                 raise BadInput(f"{path} was written by a newer mpiga. Upgrade to read it.")
             listed = h5["checksums/column"][:]
             if xxh3_64(listed.tobytes()).intdigest() != h5.attrs["columns_xxh3"]:

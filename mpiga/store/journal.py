@@ -44,10 +44,6 @@ class Journal:
             raise cannot_write(self.path, error) from None
         self._unsynced = True
 
-    def append_watched(self, notes: dict[str, Any]) -> None:
-        """Record what has been learnt about the user's files."""
-        self.append({"watched": np.array([json.dumps(notes).encode()])})
-
     def sync(self, surely: bool) -> None:
         """Spend at most a hundredth of the time on it: with slow calls, that is every time."""
         began = time.monotonic()
@@ -63,6 +59,11 @@ class Journal:
 
     def close(self) -> None:
         self._file.close()
+
+
+def notes_record(notes: dict[str, Any]) -> Table:
+    """A record of what has been learnt about the user's files."""
+    return {"watched": np.array([json.dumps(notes).encode()])}
 
 
 def replay(path: Path) -> Iterator[Table | None]:

@@ -14,8 +14,13 @@ import threading
 import time
 from typing import IO, Any
 
+import msgspec
+
+from mpiga.disk import remove_tree
 from mpiga.errors import BadInput, Interrupted, Locked, RunFailed, cannot_write
+from mpiga.fitness.read_folders import SCRATCH
 from mpiga.store.paths import RunPaths
+from mpiga.store.state import SlowCall
 
 PULSE = 2.0  # seconds
 _LINGER = 4.0  # ranks can outlive their killed launcher for a moment
@@ -61,7 +66,7 @@ class Lock:
         self.paths = paths
         self._ended = threading.Event()
         self._lost = False
-        self.begun = self.finished = False  # the run, in this job
+        self._begun = self._finished = False  # the run, in this job
         try:
             self._file = self._acquire()
         except OSError as error:
@@ -122,6 +127,28 @@ class Lock:
             temporary.write_text(json.dumps(self.status | {"at": time.time()}))
             temporary.replace(self.paths.status)
 
+    @property
+    def elapsed(self) -> float:
+        """The run's time so far, as the latest job has told it."""
+        return self.status["elapsed"]
+
+    def begin(self, elapsed: float) -> None:
+        """From now on, leave word of how this job ends."""
+        self._begun = True
+        self.status["elapsed"] = elapsed
+
+    def note_progress(self, elapsed: float, calls: int, slow: list[SlowCall]) -> None:
+        """Let the next pulse say how far the run is."""
+        self.status |= {"elapsed": elapsed, "calls": calls, "slow": msgspec.to_builtins(slow)}
+
+    def finish(self) -> None:
+        """Remove what a finished run no longer needs. The lock's own files go as it is released."""
+        for path in self.paths.checkpoint_files():
+            path.unlink()
+        for folder in (self.paths.folder / SCRATCH, self.paths.jobs):
+            remove_tree(folder)
+        self._finished = True
+
     def check(self) -> None:
         if self._lost:
             raise RunFailed(f"another job has taken over {self.paths.head}.")
@@ -133,7 +160,9 @@ class Lock:
         """Leave word of how the job ended or, if it never began, the word that we found."""
         failed = error and not isinstance(error, Interrupted)
         state = (
-            "finished" if self.finished else self.begun and ("failed" if failed else "interrupted")
+            "finished"
+            if self._finished
+            else self._begun and ("failed" if failed else "interrupted")
         )
         message = str(error) if isinstance(error, RunFailed | BadInput) else ""
         self._ended.set()

@@ -1,4 +1,4 @@
-"""Bring the head of a checkpoint in an earlier format up to date, as it is read."""
+"""Turn the head of a checkpoint of format 1 into one of format 2, as it is read."""
 
 from typing import Any
 

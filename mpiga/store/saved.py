@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from mpiga.errors import BadInput
+from mpiga.store.calls import SCORED
 from mpiga.store.hdf import Tables, damaged
 from mpiga.store.journal import records
 from mpiga.store.migration import split_memory, upgrade_state
@@ -30,7 +31,8 @@ class Saved:
         texts = {name: json.loads(text[0]) for name, text in self.head.read("run").items()}
         self.settings: dict[str, Any] = texts["settings"]
         self.versions: dict[str, str] = texts["versions"]
-        self.state = msgspec.convert(upgrade_state(texts["state"]), SavedState)
+        state = upgrade_state(texts["state"]) if self.head.format == 1 else texts["state"]
+        self.state = msgspec.convert(state, SavedState)
         self.parts = len(self.state.rows) - 1
         self._verified: dict[int, set[str]] = {}
 
@@ -47,11 +49,11 @@ class Saved:
 
     def strategy_state(self, population: str) -> tuple[Table, dict[str, Array]]:
         """A population's members, and its strategy's memory."""
-        members, memory = split_memory(
-            self.head.read(population_table(population, "state/population"))
-        )
-        for name, column in self.head.read(population_table(population, "state/memory")).items():
-            memory[name.removesuffix("/array")] = column[0, ...]
+        members = self.head.read(population_table(population, "state/population"))
+        if self.head.format == 1:
+            return split_memory(members)
+        arrays = self.head.read(population_table(population, "state/memory"))
+        memory = {name.removesuffix("/array"): column[0, ...] for name, column in arrays.items()}
         return members, memory
 
     def watched(self) -> dict[str, dict[str, Any]]:
@@ -64,6 +66,12 @@ class Saved:
                     if note["noted"] >= latest[kind].get(name, note)["noted"]:
                         latest[kind][name] = note
         return latest
+
+    def has_scores(self) -> bool:
+        """Whether any call has given results, even one that only a journal holds."""
+        journals = self.paths.journals() + self.paths.score_journals()
+        journalled = (SCORED in calls["outcome"] for calls in records(journals, "outcome"))
+        return self.state.successes > 0 or any(journalled)
 
     def check_parts(self) -> None:
         for number, length in enumerate(self.state.part_bytes):

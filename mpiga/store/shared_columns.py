@@ -45,13 +45,17 @@ class SharedColumns:
             for name, example in self._columns.items()
         }
 
-    def members(self, population: Table, number: int) -> Table:
-        fitness = self._fitnesses[self.fitness_of[number]].goal.fitness(population["objectives"])
-        members = {"id": population["id"], "fitness": widened(fitness, self._fitness)}
-        members["violation"] = population["violation"]
-        return members | (
-            {"population": np.full(len(fitness), number, "i2")} if self._named else {}
+    def members(self, generations: list[Table], population: int) -> Table:
+        """The rows of one population's members in these generations."""
+        ids, objectives, violation = (
+            np.concatenate([members[name] for members in generations])
+            for name in ("id", "objectives", "violation")
         )
+        fitness = self._fitnesses[self.fitness_of[population]].goal.fitness(objectives)
+        rows = {"id": ids, "fitness": widened(fitness, self._fitness), "violation": violation}
+        if self._named:
+            rows["population"] = np.full(len(ids), population, "i2")
+        return rows
 
     def by_fitness(self, block: Table) -> Iterator[tuple[int, Array | slice, Table]]:
         """Stored designs of each fitness: their rows, and the designs as it has them."""

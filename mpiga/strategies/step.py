@@ -56,10 +56,6 @@ class SearchState:
         self.generation, self.states = step.generation + 1, step.states
         self._step, self._saved_asked = None, {}
 
-    def forget_asked(self) -> None:
-        """Breed the open generation of a resumed run anew, in place of its saved designs."""
-        self._saved_asked = {}
-
     def recall(self, search: Search, designs: Table, ids: Array, values: Array) -> None:
         """Take in the next stored designs of one fitness, whose genomes are packed."""
         if search.sampling.noisy:

@@ -14,9 +14,9 @@ from mpiga.batch.plan import plan
 from mpiga.batch.settings import read_batch
 from mpiga.batch.submission import Submission
 from mpiga.cli.main import main
-from mpiga.engine.ledger import CHECKED
 from mpiga.settings.file import read_run_file
 from mpiga.settings.read import read_settings
+from mpiga.store.calls import CHECKED
 from mpiga.store.paths import RunPaths
 
 CHAIN = 'generations = 3\n[batch]\nscheduler = "slurm"\ndesigns_per_job = 4\ntime = "1m"\n'

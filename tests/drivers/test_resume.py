@@ -11,8 +11,8 @@ import pytest
 from support import finish, kill, outcome, wait_until
 
 import mpiga
-from mpiga.engine.ledger import SCORED
 from mpiga.store import checkpoint
+from mpiga.store.calls import SCORED
 
 
 @pytest.mark.parametrize("seed", [1, 2])

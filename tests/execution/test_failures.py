@@ -7,6 +7,7 @@ import time
 import numpy as np
 import pytest
 from support import finish, kill, outcome, sphere, wait_until
+from virtual_cluster import Call, VirtualRanks, run_on
 
 import mpiga
 
@@ -109,8 +110,8 @@ def test_when_every_call_fails_it_stops_early_and_recovers(project, twin, ranks,
 
 @pytest.mark.parametrize("working_calls", [21, 26])  # most of a generation fails, or only its end
 def test_an_outage_in_mid_run_makes_no_failure_final(project, twin, monkeypatch, working_calls):
-    monkeypatch.setattr("mpiga.engine.evolution.SAVE_EVERY", 0)
-    monkeypatch.setattr("mpiga.engine.evolution.CHORES_EVERY", 0)
+    monkeypatch.setattr("mpiga.drivers.chores.SAVE_EVERY", 0)
+    monkeypatch.setattr("mpiga.drivers.chores.CHORES_EVERY", 0)
     fault = f"assert os.path.exists('up') or len(open('calls.log').readlines()) < {working_calls}"
     project.sphere(fault, stop="generations = 6").write("calls.log", "")
     with pytest.raises(mpiga.RunFailed, match="even for a design that worked before"):
@@ -121,9 +122,9 @@ def test_an_outage_in_mid_run_makes_no_failure_final(project, twin, monkeypatch,
 
 
 def test_quick_crashes_do_not_outrun_the_slow_calls_that_work(project):
-    fault = "assert x[0] < -3.5; time.sleep(0.4)"
-    project.sphere(fault, stop="generations = 1", population=60).command(ranks=6)
-    assert 40 < project.show()["failures"] < 60
+    project.sphere("assert x[0] < -3.5", stop="generations = 1", population=60)
+    ranks = VirtualRanks(6, lambda task: Call(60 if task.genomes[0, 0] < -3.5 else 0.01))
+    assert 40 < run_on(ranks, project.run_file).failures < 60
 
 
 def test_a_vectorized_fault_is_traced_to_its_designs(project, twin):

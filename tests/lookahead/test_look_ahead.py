@@ -6,11 +6,13 @@ import random
 import numpy as np
 import pytest
 from support import kill
+from virtual_cluster import Call, VirtualRanks, run_on
 
 import mpiga
-from mpiga.engine.ledger import SCORED, STOPPED
+from mpiga.fitness.calls import Failure
+from mpiga.store.calls import FAILED, SCORED, STOPPED
 
-FAULT = "if int(x.sum() * 1e6) % 7 == 0: raise ValueError"
+pytestmark = pytest.mark.usefixtures("still_cpu_clock")
 
 
 def usage(project):
@@ -21,81 +23,103 @@ def calls(project):
     return next(mpiga.load(project.output).blocks("calls"))
 
 
-@pytest.mark.parametrize(
-    ("stop", "fitness"),
-    [
-        ("generations = 8", ""),
-        ("evaluations = 61", "retries = 0"),
-        ("target = 2", ""),
-        ("stall = 2", ""),
-        ("generations = 6", "noisy = true"),
-    ],
-)
-def test_the_result_is_the_same_under_delays_failures_and_kills(project, twin, stop, fitness):
-    expected = twin.sphere(FAULT, stop=stop, fitness=f"{fitness}\nlook_ahead = false").run()
-    job = project.sphere(FAULT, stop=stop, fitness=fitness).start(ranks=4, DELAY=0.03)
-    project.wait_for_calls(random.Random(stop).randrange(10, 20))
-    kill(job)
-    assert "guesses used" in project.command(ranks=5, DELAY=0.03)
-    assert project.outcome() == twin.outcome() and expected.failures
+def keys_of(project):
+    return {bytes(key) for key in calls(project)["key"]}
+
+
+def uneven(task, mean=1.0):
+    return Call(mean * random.Random(task.keys.tobytes()).lognormvariate(0, 1))
+
+
+def is_each_scored_once(project):
     scored = calls(project)["key"][calls(project)["outcome"] == SCORED]
-    assert len(np.unique(scored, axis=0)) == len(scored)
+    return len(np.unique(scored, axis=0)) == len(scored)
+
+
+def test_the_result_is_the_same_on_real_ranks_under_delays_failures_and_a_kill(project, twin):
+    fault = "if int(x.sum() * 1e6) % 7 == 0: raise ValueError"
+    expected = twin.sphere(fault, stop="generations = 8", fitness="look_ahead = false").run()
+    job = project.sphere(fault, stop="generations = 8").start(ranks=4, DELAY=0.03)
+    project.wait_for_calls(15)
+    kill(job)
+    assert "Look-ahead is on" in project.command(ranks=5, DELAY=0.03)
+    assert project.outcome() == twin.outcome() and expected.failures
+    assert is_each_scored_once(project) and not project.processes()
+
+
+def test_it_fills_the_wait_for_a_generations_slowest_calls(project, twin):
+    generational = {"population": 32, "algorithm": 'kind = "generational"'}
+    project.sphere(stop="generations = 8", **generational)
+    twin.sphere(stop="generations = 8", fitness="look_ahead = false", **generational)
+    with_it, without = (
+        run_on(VirtualRanks(16, uneven), folder.run_file).saved.state for folder in (project, twin)
+    )
+    assert with_it.elapsed < 0.7 * without.elapsed and with_it.usage.guesses_used > 50
+    assert project.outcome() == twin.outcome()
+    assert "guesses used" in project.command("show", "run.toml")
 
 
 def test_a_guess_is_invisible_until_the_search_asks_and_survives_a_restart(project, twin):
     """The target is met at once, while spare ranks run ahead and find better designs."""
-    slow_start = "if x[0] > 4.5: time.sleep(1.5)"
     start = "start = [[4.9, 4.9, 4.9, 4.9]]"
-    project.sphere(slow_start, stop="target = 1000", algorithm=start).command(ranks=6, DELAY=0.015)
-    result, made = mpiga.load(project.output), calls(project)
+    project.sphere(stop="target = 1000", algorithm=start)
+    ranks = VirtualRanks(6, lambda task: Call(100) if task.genomes[0, 0] == 4.9 else uneven(task))
+    result = run_on(ranks, project.run_file)
     assert result.evaluations == 10 and usage(project).guesses_wasted > 10
-    assert np.nanmin(made["results/fitness"]) < result.best.fitness
+    assert np.nanmin(calls(project)["results/fitness"]) < result.best.fitness
     assert len(list(csv.DictReader(project.outcome()["designs"]))) == 10
     project.settings(algorithm=start).run()
     twin.sphere(algorithm=start).run()
     assert project.outcome() == twin.outcome()
-    scored = calls(project)["key"][calls(project)["outcome"] == SCORED]
-    assert usage(project).guesses_used > 5 and len(np.unique(scored, axis=0)) == len(scored)
+    assert usage(project).guesses_used > 5 and is_each_scored_once(project)
 
 
 def test_guesses_that_hang_hold_no_rank_and_are_not_awaited(project, twin):
     """Whatever the search would not have asked for hangs."""
     twin.sphere(stop="generations = 10", population=6).run()
+    real = keys_of(twin)
+    ranks = VirtualRanks(4, lambda task: uneven(task) if task.keys.tobytes() in real else Call(1e6))
+    result = run_on(ranks, project.sphere(stop="generations = 10", population=6).run_file)
+    assert project.outcome() == twin.outcome() and result.saved.state.elapsed < 100
+    assert (calls(project)["outcome"] == STOPPED).any()
+
+
+def test_real_guesses_that_hang_are_killed(project, twin):
+    twin.sphere(stop="generations = 6", population=6).run()
     project.write("real.log", "\n".join(twin.calls()))
     fault = "if str(x.tolist()) not in open('real.log').read(): time.sleep(600)"
-    project.sphere(fault, stop="generations = 10", population=6).command(ranks=4, DELAY=0.04)
-    assert project.outcome() == twin.outcome()
-    assert (calls(project)["outcome"] == STOPPED).any() and not project.processes()
+    project.sphere(fault, stop="generations = 6", population=6).command(ranks=4, DELAY=0.04)
+    assert project.outcome() == twin.outcome() and not project.processes()
 
 
 def test_a_guess_that_fails_is_forgotten(project, twin):
     """Each design fails on its first call, unless it is of the first generation."""
-    twin.sphere(stop="generations = 5").run()
-    project.write("first.log", "\n".join(twin.calls()[:10]))
-    fault = """name = str(x.tolist())
-    if name not in open('first.log').read() and not os.path.exists(name):
-        open(name, 'w').close()
-        raise OSError"""
-    project.sphere(fault, stop="generations = 5").command(ranks=5, DELAY=0.03)
+    twin.sphere(stop="generations = 1").run()
+    tried = keys_of(twin)
+
+    def script(task):
+        is_first = task.keys.tobytes() not in tried
+        tried.add(task.keys.tobytes())
+        return uneven(task)._replace(failure=Failure("cold") if is_first else None)
+
+    run_on(VirtualRanks(5, script), project.sphere(stop="generations = 5").run_file)
+    twin.settings(stop="generations = 5").run()
     assert project.outcome() == twin.outcome()
-    assert ((calls(project)["outcome"] != SCORED) & (calls(project)["guess"] == 1)).any()
+    assert ((calls(project)["outcome"] == FAILED) & (calls(project)["guess"] == 1)).any()
 
 
 @pytest.mark.parametrize(
-    ("changes", "variables"),
+    ("changes", "script", "crowding", "guesses"),
     [
-        ({"fitness": "look_ahead = false"}, {"DELAY": 0.02}),
-        ({}, {}),  # cheap calls
-        ({"population": 100, "stop": "generations = 2"}, {"DELAY": 0.01}),  # far more than ranks
+        ({}, uneven, 1, True),
+        ({"fitness": "look_ahead = false"}, uneven, 1, False),
+        ({}, lambda task: uneven(task, 0.002), 1, False),
+        ({"population": 120, "stop": "generations = 2"}, uneven, 1, False),
+        ({}, lambda task: uneven(task)._replace(cpu_share=0.25), 4, False),
+        ({}, uneven, 4, True),
     ],
+    ids=["uneven", "off", "cheap", "many designs", "shared cores", "calls that wait"],
 )
-def test_no_guesses_where_they_cannot_pay(project, changes, variables):
-    project.sphere(**changes).command(ranks=3, **variables)
-    assert not calls(project)["guess"].any()
-
-
-def test_no_guesses_on_shared_cores_that_really_compute(project):
-    fault = """until = time.thread_time() + random.uniform(0.02, 0.06)
-    while time.thread_time() < until: pass"""
-    project.sphere(fault, stop="generations = 3").command(ranks=4, prefix=["taskset", "-c", "0"])
-    assert not calls(project)["guess"].any()
+def test_it_guesses_only_where_that_can_pay(project, changes, script, crowding, guesses):
+    run_on(VirtualRanks(3, script, crowding=crowding), project.sphere(**changes).run_file)
+    assert calls(project)["guess"].any() == guesses

@@ -30,7 +30,7 @@ class Killed(BaseException):
 @pytest.fixture
 def eager(monkeypatch):
     """A checkpoint at every generation, and a part at every other."""
-    monkeypatch.setattr("mpiga.engine.evolution.Evolution._chores", lambda self: self.save())
+    monkeypatch.setattr("mpiga.drivers.chores.Chores.do_if_due", lambda self: self._run.save())
     monkeypatch.setattr("mpiga.store.checkpoint.SMALL", 10_000)
 
 

@@ -8,7 +8,7 @@ import pytest
 from support import ROOT
 
 import mpiga
-from mpiga.engine.ledger import SCORED
+from mpiga.store.calls import SCORED
 from mpiga.store.hdf import FORMAT
 from mpiga.store.journal import records
 from mpiga.store.paths import RunPaths

@@ -262,21 +262,21 @@ def test_a_moved_run_resumes_with_no_call_repeated(project, twin):
 
 def as_the_first_release_saved_it(project, monkeypatch, digests):
     """Run the project, and save it as that release did, with no notes on watched files."""
-    head = mpiga.engine.record.Record.head
+    head = mpiga.engine.run.make_head
 
-    def old_head(*arguments):
-        made = head(*arguments)
+    def old_head(*arguments, **named):
+        made = head(*arguments, **named)
         made.state.watched = {}
         made.state.digests |= digests
         return made
 
     with monkeypatch.context() as patch:
-        patch.setattr("mpiga.engine.record.Record.head", old_head)
+        patch.setattr("mpiga.engine.run.make_head", old_head)
         project.run()
 
 
 def test_what_the_first_release_did_not_note_is_watched_from_then_on(project, monkeypatch):
-    import mpiga.engine.record
+    import mpiga.engine.run
 
     set_up(project, FITNESSES["data named in the command"])
     as_the_first_release_saved_it(project, monkeypatch, {})
@@ -286,7 +286,7 @@ def test_what_the_first_release_did_not_note_is_watched_from_then_on(project, mo
 
 
 def test_a_number_that_the_first_release_misread_is_noticed(project, monkeypatch):
-    import mpiga.engine.record
+    import mpiga.engine.run
 
     set_up(project, command("echo Cd 7; echo 'Cd(r) 8'", {}, 'outputs.fitness.after = "Cd"'))
     with monkeypatch.context() as patch:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mpiga.analysis.choosing import evenly
-from mpiga.engine.ledger import FAILED
 from mpiga.operators.breeding import KEPT
+from mpiga.store.calls import FAILED
 from mpiga.store.export_table import operation_names
 from mpiga.store.result import Result
 from mpiga.table import Array, Table, concat, put, size, take

@@ -1,0 +1,21 @@
+"""A fitness that mpiga does not call: the user scores its designs, through `mpiga.start`."""
+
+from typing import NoReturn
+
+from mpiga.errors import BadInput
+from mpiga.fitness.calls import Fitness, Task
+
+
+def nothing_to_call() -> BadInput:
+    return BadInput(
+        "fitness has nothing to call. Give one of function, builtin or command, or score the "
+        "designs yourself with mpiga.start."
+    )
+
+
+class Told(Fitness):
+    def load(self) -> NoReturn:
+        raise nothing_to_call()
+
+    def call(self, task: Task) -> NoReturn:
+        raise nothing_to_call()
