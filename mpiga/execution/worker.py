@@ -42,7 +42,7 @@ def work(world: World, function_of: Callable[[str], Any]) -> Dismissal:
             if isinstance(message, Setup):
                 for fitness in message.fitnesses:
                     if isinstance(fitness, Function) and not fitness.can_be_sent:
-                        fitness.code.given = function_of(fitness.owner)
+                        fitness.code.bind(function_of(fitness.owner))
                 runner = make_runner(world.rank, *message)
                 world.send(0, runner.load())
             elif runner and isinstance(message, Task):

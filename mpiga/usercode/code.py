@@ -31,6 +31,10 @@ class Code:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"given": None}  # every rank has its own
 
+    def bind(self, function: Callable[..., Any]) -> None:
+        """Use this rank's copy of a callable, which could not come with the rest."""
+        self.given = function
+
     @contextlib.contextmanager
     def running(self, folder: Path | None = None) -> Iterator[None]:
         """Give it its modules and its working folder, and trace the files that it uses."""
