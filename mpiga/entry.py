@@ -1,6 +1,8 @@
 """What every rank does with a run: rank 0 leads, and the others work."""
 
+import contextlib
 import os
+import signal
 import sys
 import time
 import traceback
@@ -10,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mpiga.errors import Interrupted, MpigaError, RunFailed
-from mpiga.execution.worker import Dismissal, work
+from mpiga.execution.messages import Dismissal
+from mpiga.execution.worker import work
 from mpiga.execution.world import World
 from mpiga.signals import SIGNALS
-from mpiga.usercode.code import loaded_afresh
 
 if TYPE_CHECKING:
     from mpiga.store.result import Result
@@ -22,41 +24,41 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
 class RunOptions(NamedTuple):
+    """What the command line, or the arguments of `run`, add to the run file."""
+
     fresh: bool
     keep_scores: bool
     time_limit: float | str | None
     progress: bool
     began: float
-    job: str = "run"  # or "sweep", or "landscape" with so many `samples`
+    command: str = "run"  # or "sweep", or "landscape" with so many `samples`
     samples: int = 0
 
 
 def take_part(world: World, source: Source, run_options: RunOptions) -> Dismissal:
-    """Every rank learns how the job ended."""
+    """Lead or work until the job is over, and give how it ended, which every rank learns."""
     if world.rank:
         try:
-            with loaded_afresh():
-                return work(world, partial(_function_of, source))
+            return work(world, partial(_function_of, source))
         except BaseException:  # the other ranks would wait for ever
             traceback.print_exc()
             world.abort(1)
             raise
     end = Dismissal("", RunFailed("rank 0 met an unexpected error."))
     try:
-        with loaded_afresh():
-            end = _lead(world, source, run_options)
+        end = _lead(world, source, run_options)
     finally:
         for rank in range(1, world.size):
             world.send(rank, end)
-        if not world.stuck:
-            world.flush()
+        world.flush()
     return end
 
 
-def _function_of(source: Any, population: str) -> Any:
-    tables = {str(name): own for name, own in (source.get("populations") or {}).items()}
-    own = tables.get(population, {}).get("fitness") or {}
-    return own.get("function") or source["fitness"]["function"]
+def _function_of(settings: Any, population: str) -> Any:
+    """The callable that a dict of settings gives as this population's fitness."""
+    populations = {str(name): table for name, table in (settings.get("populations") or {}).items()}
+    fitness = populations.get(population, {}).get("fitness") or {}
+    return fitness.get("function") or settings["fitness"]["function"]
 
 
 def _lead(world: World, source: Source, run_options: RunOptions) -> Dismissal:
@@ -70,31 +72,26 @@ def _lead(world: World, source: Source, run_options: RunOptions) -> Dismissal:
     from mpiga.settings.file import read_run_file
     from mpiga.settings.variants import sampling
     from mpiga.store.paths import RunPaths
+    from mpiga.usercode.code import loaded_afresh
 
-    progress = make_progress(run_options.progress)
     try:
-        limit = (
-            None
-            if run_options.time_limit is None
-            else seconds(run_options.time_limit, "--time-limit")
-        )
-        run_file = read_run_file(source)
-        if run_options.job == "landscape":
-            run_file = sampling(run_file, run_options.samples)
-        if run_options.job == "run":
-            refuse_if_queued(RunPaths(run_file.output))
-        flags = Flags(run_options.fresh, run_options.keep_scores, limit)
-        (lead_sweep if run_options.job == "sweep" else lead)(
-            world, run_file, flags, progress, run_options.began
-        )
+        with loaded_afresh(), contextlib.closing(make_progress(run_options.progress)) as progress:
+            time_limit = None
+            if run_options.time_limit is not None:
+                time_limit = seconds(run_options.time_limit, "--time-limit")
+            run_file = read_run_file(source)
+            if run_options.command == "landscape":
+                run_file = sampling(run_file, run_options.samples)
+            if run_options.command == "run":
+                refuse_if_queued(RunPaths(run_file.output))
+            flags = Flags(run_options.fresh, run_options.keep_scores, time_limit)
+            driver = lead_sweep if run_options.command == "sweep" else lead
+            driver(world, run_file, flags, progress, run_options.began)
     except Interrupted as error:
-        return Dismissal(
-            "", Interrupted(f"{error} All is saved: start the same command again to go on.")
-        )
+        advice = "All is saved: start the same command again to go on."
+        return Dismissal("", Interrupted(f"{error} {advice}"))
     except MpigaError as error:
         return Dismissal("", error)
-    finally:
-        progress.close()
     return Dismissal(str(run_file.output), None)
 
 
@@ -112,13 +109,12 @@ def run(
     """
     with SIGNALS.caught():
         world = World()
-        end = take_part(
-            world, settings, RunOptions(fresh, keep_scores, time_limit, progress, time.time())
-        )
+        run_options = RunOptions(fresh, keep_scores, time_limit, progress, time.time())
+        end = take_part(world, settings, run_options)
     if end.error:
         if world.rank:
             _leave_the_telling_to_rank_0(end.error)
-        if isinstance(end.error, Interrupted) and SIGNALS.by_keyboard and not world.rank:
+        elif isinstance(end.error, Interrupted) and SIGNALS.received == signal.SIGINT:
             raise KeyboardInterrupt(str(end.error))
         raise end.error
     from mpiga.store.result import Result
@@ -130,7 +126,11 @@ def run(
 
 
 def _leave_the_telling_to_rank_0(error: MpigaError) -> None:
-    before = sys.excepthook
-    sys.excepthook = lambda kind, raised, trace: (
-        None if raised is error else before(kind, raised, trace)
-    )
+    """Print no traceback for this error, should the user's script leave it uncaught."""
+    usual_hook = sys.excepthook
+
+    def hook(kind: type[BaseException], raised: BaseException, trace: Any) -> None:
+        if raised is not error:
+            usual_hook(kind, raised, trace)
+
+    sys.excepthook = hook

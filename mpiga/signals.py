@@ -10,7 +10,7 @@ from types import FrameType
 from mpiga.errors import Interrupted
 
 JOB_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGHUP)
-_GRACE = 0.5
+_GRACE = 0.5  # seconds
 
 
 class Signals:
@@ -26,21 +26,22 @@ class Signals:
 
     @contextmanager
     def caught(self) -> Iterator[None]:
+        """Note the job's signals inside this block, in place of their usual effect."""
         self.forget()
-        before = {}
+        usual_handlers = {}
         if threading.current_thread() is threading.main_thread():
             for number in JOB_SIGNALS:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
-                    before[number] = signal.signal(number, self._note)
+                    usual_handlers[number] = signal.signal(number, self._note)
         try:
             yield
         finally:
-            for number, handler in before.items():
+            for number, handler in usual_handlers.items():
                 signal.signal(number, handler)
 
     @contextmanager
     def at_once(self) -> Iterator[None]:
-        """Around the user's code, which may never return: a signal raises where it strikes."""
+        """Make a signal raise where it strikes, as the user's code may never return."""
         self._at_once = True
         try:
             self.check()
@@ -48,10 +49,6 @@ class Signals:
             self.check()  # the user's `except` may have swallowed it
         finally:
             self._at_once = False
-
-    @property
-    def by_keyboard(self) -> bool:
-        return self.received == signal.SIGINT
 
     @property
     def interruption(self) -> Interrupted | None:

@@ -3,151 +3,155 @@
 Each imports what it needs when it runs: `--help` and 64 ranks should not pay for it all.
 """
 
-import argparse
 import contextlib
 import json
 import sys
 import time
+from argparse import Namespace
 from collections.abc import Callable
 
 import mpiga
 from mpiga.errors import BadInput, MpigaError
 from mpiga.launcher import launcher_rank
+from mpiga.signals import SIGNALS
 
 
 def tell(error: MpigaError) -> int:
+    """Print the error, and give its exit status."""
     with contextlib.suppress(OSError):
         print(f"mpiga: {error}", file=sys.stderr, flush=True)
     return error.status
 
 
-def _on_all_ranks(
-    given: argparse.Namespace, then: Callable[[str], None], job: str, samples: int = 0
+def _take_part(
+    args: Namespace, print_result: Callable[[str], None], command: str, samples: int = 0
 ) -> int:
-    """Rank 0 `then` tells of the output."""
+    """Do this rank's part of a job. On rank 0, `print_result` then gets the output's path."""
     began = time.time()
-    from mpiga.signals import SIGNALS
-
     with SIGNALS.caught():
         from mpiga.entry import RunOptions, take_part
         from mpiga.execution.world import World
 
         world = World()
         run_options = RunOptions(
-            given.fresh, given.keep_scores, given.time_limit, not given.json, began, job, samples
+            args.fresh, args.keep_scores, args.time_limit, not args.json, began, command, samples
         )
-        end = take_part(world, given.run, run_options)
+        end = take_part(world, args.run, run_options)
     if world.rank:
         return 0
-    status = tell(end.error) if end.error else 0
-    if not end.error:
-        then(end.output)
-    elif world.stuck:
-        world.abort(status)
-    return status
+    if end.error:
+        status = tell(end.error)
+        world.abort_if_stuck(status)
+        return status
+    print_result(end.output)
+    return 0
 
 
-def run(given: argparse.Namespace) -> int:
-    return _on_all_ranks(
-        given, lambda output: show(argparse.Namespace(run=output, json=False)), "run"
-    )
+def _print_summary(path: str, as_json: bool = False) -> None:
+    from mpiga.analysis import summary
+    from mpiga.batch.submission import jobs_of
+
+    result = mpiga.load(path)
+    describe = summary.as_json if as_json else summary.as_text
+    print(describe(result, jobs_of(result.saved.paths)), flush=True)
 
 
-def sweep(given: argparse.Namespace) -> int:
-    def then(output: str) -> None:
+def run(args: Namespace) -> int:
+    return _take_part(args, _print_summary, "run")
+
+
+def sweep(args: Namespace) -> int:
+    def print_comparison(output: str) -> None:
         from mpiga.analysis.comparison import as_text, compare
         from mpiga.settings.file import read_run_file
         from mpiga.settings.variants import read_sweep
 
-        comparison = compare(read_sweep(read_run_file(given.run)))
-        print(json.dumps(comparison) if given.json else as_text(comparison))
+        comparison = compare(read_sweep(read_run_file(args.run)))
+        print(json.dumps(comparison) if args.json else as_text(comparison))
 
-    return _on_all_ranks(given, then, "sweep")
+    return _take_part(args, print_comparison, "sweep")
 
 
-def landscape(given: argparse.Namespace) -> int:
-    def then(output: str) -> None:
+def landscape(args: Namespace) -> int:
+    def print_measures(output: str) -> None:
         from mpiga.cli.landscape import print_landscape
 
-        print_landscape(given)
+        print_landscape(args)
 
-    if not given.samples:
+    samples = args.samples
+    if not samples:
         from mpiga.cli.landscape import free_samples
 
-        given.samples = free_samples(given.run)
-    if given.samples:
-        return _on_all_ranks(given, then, "landscape", given.samples)
+        samples = free_samples(args.run)
+    if samples:
+        return _take_part(args, print_measures, "landscape", samples)
     if not launcher_rank():
-        then(given.run)
+        print_measures(args.run)
     return 0
 
 
-def show(given: argparse.Namespace) -> None:
-    from mpiga.analysis.summary import as_json, as_text
-    from mpiga.batch.submission import jobs_of
-
-    result = mpiga.load(given.run)
-    print((as_json if given.json else as_text)(result, jobs_of(result.saved.paths)), flush=True)
+ON_ALL_RANKS = (run, sweep, landscape)
 
 
-def export(given: argparse.Namespace) -> None:
+def show(args: Namespace) -> None:
+    _print_summary(args.run, args.json)
+
+
+def export(args: Namespace) -> None:
     from mpiga.analysis.choosing import chosen, population
     from mpiga.analysis.export import write_csv
     from mpiga.cli.output import writing
 
-    if given.output and given.output.suffix.lower() in (".xls", ".xlsx", ".ods", ".json"):
-        raise BadInput(f"export writes CSV, so name the file {given.output.with_suffix('.csv')}.")
-    result = population(mpiga.load(given.run), given.population)
-    choices = {
-        name: getattr(given, name) for name in ("generation", "best", "front", "non_dominated")
-    }
-    only = chosen(result, **choices)
-    with (
-        writing(given.output, result)
-        if given.output
-        else contextlib.nullcontext(sys.stdout) as file
-    ):
-        write_csv(result, file, only)
+    if args.output and args.output.suffix.lower() in (".xls", ".xlsx", ".ods", ".json"):
+        raise BadInput(f"export writes CSV, so name the file {args.output.with_suffix('.csv')}.")
+    result = population(mpiga.load(args.run), args.population)
+    choices = ("generation", "best", "front", "non_dominated")
+    ids = chosen(result, **{name: getattr(args, name) for name in choices})
+    if args.output:
+        with writing(args.output, result) as file:
+            write_csv(result, file, ids)
+    else:
+        write_csv(result, sys.stdout, ids)
 
 
-def report(given: argparse.Namespace) -> None:
+def report(args: Namespace) -> None:
     from mpiga.cli.report import write_report
 
-    write_report(given.run, given.output, given.draw, given.figures, given.format)
+    write_report(args.run, args.output, args.draw, args.figures, args.format)
 
 
-def init(given: argparse.Namespace) -> None:
+def init(args: Namespace) -> None:
     from mpiga.cli.init import write_starters
 
-    write_starters(given.folder, given.ranks, given.command)
+    write_starters(args.folder, args.ranks, args.command)
 
 
-def check(given: argparse.Namespace) -> None:
+def check(args: Namespace) -> None:
     from mpiga.cli.check import check_run
 
-    check_run(given.run, given.ranks)
+    check_run(args.run, args.ranks)
 
 
-def submit(given: argparse.Namespace) -> None:
+def submit(args: Namespace) -> None:
     from mpiga.batch.submit import submit
     from mpiga.drivers.opening import Flags
 
-    if not submit(given.run, Flags(given.fresh, given.keep_scores), given.dry_run):
-        show(argparse.Namespace(run=given.run, json=False))
+    if not submit(args.run, Flags(args.fresh, args.keep_scores), args.dry_run):
+        _print_summary(args.run)
 
 
-def cancel(given: argparse.Namespace) -> None:
+def cancel(args: Namespace) -> None:
     from mpiga.analysis.loading import head_of
     from mpiga.batch.submit import cancel
     from mpiga.store.paths import RunPaths
 
-    cancel(RunPaths(head_of(given.run)))
+    cancel(RunPaths(head_of(args.run)))
 
 
-def job(given: argparse.Namespace) -> int:
+def job(args: Namespace) -> int:
     from mpiga.batch.steps import perform
 
-    goes_on = perform(given.run, given.scheduler, given.token, given.kind, given.turn, given.number)
-    if goes_on and given.kind == "finish":
-        show(argparse.Namespace(run=given.run, json=False))
-    return int(not goes_on)
+    goes_on = perform(args.run, args.scheduler, args.token, args.kind, args.turn, args.number)
+    if goes_on and args.kind == "finish":
+        _print_summary(args.run)
+    return 0 if goes_on else 1

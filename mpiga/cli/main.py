@@ -36,7 +36,7 @@ def _positive(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
 
 
-def parser() -> tuple[argparse.ArgumentParser, list[str]]:
+def _make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     """The parser, and the names of its commands."""
     top = _Parser(
         prog="mpiga",
@@ -48,13 +48,12 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
     commands = top.add_subparsers(required=True, metavar="RUN.toml | COMMAND")
 
     def command(name: str, purpose: str, takes: str | None = "RUN") -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=purpose, description=purpose)
-        added.set_defaults(handler=getattr(handlers, name), json=False)
+        subparser = commands.add_parser(name, help=purpose, description=purpose)
+        subparser.set_defaults(handler=getattr(handlers, name), json=False)
         if takes:
-            added.add_argument(
-                "run", metavar=takes, help="the run file" + " or the .h5" * (takes == "RUN")
-            )
-        return added
+            meaning = "the run file or the .h5" if takes == "RUN" else "the run file"
+            subparser.add_argument("run", metavar=takes, help=meaning)
+        return subparser
 
     def flag(parser: argparse._ActionsContainer, name: str, purpose: str) -> None:
         parser.add_argument(name, action="store_true", help=purpose)
@@ -87,7 +86,9 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     report = command("report", "write one page of plots")
     report.add_argument("--draw", metavar="FILE.py:NAME", help="a function that draws a design")
-    report.add_argument("--figures", metavar="FOLDER", type=Path, help="for each plot as a file")
+    report.add_argument(
+        "--figures", metavar="FOLDER", type=Path, help="for subparser plot as a file"
+    )
     report.add_argument("--format", choices=("png", "pdf", "svg"), default="png", help="of those")
 
     sweep = command("sweep", "compare the settings of [sweep] over many seeds", "RUN.toml")
@@ -98,21 +99,20 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
     landscape.add_argument("--order", type=_count, default=1, help="genes in a building block")
     landscape.add_argument("--signal", type=_positive, help="by which the best block leads")
 
-    for each in (run, submit, sweep, landscape):
-        flag(each, "--fresh", "move the earlier run aside, and start again")
-        flag(each, "--keep-scores", "resume although the fitness was edited")
-    for each in (run, sweep, landscape):
-        each.add_argument(
+    for subparser in (run, submit, sweep, landscape):
+        flag(subparser, "--fresh", "move the earlier run aside, and start again")
+        flag(subparser, "--keep-scores", "resume although the fitness was edited")
+    for subparser in (run, sweep, landscape):
+        subparser.add_argument(
             "--time-limit", metavar="TIME", help="this job's, such as 4h; then exit 75"
         )
-    for each in (show, sweep, landscape):
-        flag(each, "--json", "print one JSON object")
-    for each, default in (
-        (export, "standard output"),
-        (report, "RUN.html"),
-        (landscape, "RUN.landscape.png"),
-    ):
-        each.add_argument("-o", "--output", metavar="FILE", type=Path, help=f"default: {default}")
+    for subparser in (show, sweep, landscape):
+        flag(subparser, "--json", "print one JSON object")
+    outputs = {export: "standard output", report: "RUN.html", landscape: "RUN.landscape.png"}
+    for subparser, default in outputs.items():
+        subparser.add_argument(
+            "-o", "--output", metavar="FILE", type=Path, help=f"default: {default}"
+        )
 
     job = commands.add_parser("job", description="One step of a script that submit has written.")
     job.set_defaults(handler=handlers.job)
@@ -123,7 +123,7 @@ def parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
-    top, commands = parser()
+    top, commands = _make_parser()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a job's locale is often plain ASCII
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
@@ -131,14 +131,10 @@ def main(argv: list[str] | None = None) -> int:
             if words[0].isalpha() and not os.path.exists(words[0]):
                 raise BadInput(f"{words[0]} is not a command. {suggestion(words[0], commands)}")
             words = ["run", *words]
-        given = top.parse_args(words or ["--help"])
-        if launcher_rank() and given.handler not in (
-            handlers.run,
-            handlers.sweep,
-            handlers.landscape,
-        ):
+        args = top.parse_args(words or ["--help"])
+        if launcher_rank() and args.handler not in handlers.ON_ALL_RANKS:
             return 0  # one rank is enough
-        return given.handler(given) or 0
+        return args.handler(args) or 0
     except MpigaError as error:
         # Only rank 0 fails: a launcher kills the others when one does, perhaps before it speaks.
         return 0 if launcher_rank() else handlers.tell(error)

@@ -7,78 +7,89 @@ from mpiga.usercode.scratch import clash, is_fixed_name
 
 
 class Clashes:
-    """Stands between the ranks' reports and their use.
+    """Holds back reports until it is known that their calls shared no scratch file.
 
     The first report to name scratch files waits for one from another rank. If the two have no file
-    in common, each call is taken to have its own, and no report waits again.
+    in common, the files are taken to be private to each call, and no report waits again.
     """
 
     def __init__(self, ranks: int, beside_others: bool) -> None:
-        self._ranks = ranks
-        self._beside_others = (
-            beside_others  # whether other jobs make calls in the same folder meanwhile
-        )
-        self._apart = False
+        self._beside_others = beside_others  # other jobs make calls in the same folder meanwhile
+        self._alone = ranks == 1 and not beside_others
+        self._files_are_private = False
         self._error: RunFailed | None = None
         self._latest: dict[int, Report] = {}  # with scratch files, by rank
         self._held: list[Report] = []
         self._awaited: set[int] = set()
         self._busy: set[int] = set()
-        self._unknown: set[int] = set()  # ranks whose call ran beside one that was killed
+        self._beside_killed: set[int] = set()  # ranks whose call ran beside one that was killed
 
-    def sent(self, rank: int) -> None:
+    def note_sent(self, rank: int) -> None:
         self._busy.add(rank)
-        self._unknown.discard(rank)
+        self._beside_killed.discard(rank)
 
-    def passed(self, reports: list[Report]) -> list[Report]:
+    def safe_reports(self, reports: list[Report]) -> list[Report]:
         """Those of these and earlier reports that are safe to use."""
-        passed = []
+        safe = []
         for report in reports:
             if report.error and not size(report.calls):  # its call may still be running
-                passed.append(report)
+                safe.append(report)
                 continue
-            if report.uses and self._ranks == 1 and not self._beside_others:
+            if report.uses and self._alone:
                 report = report._replace(
-                    uses=[own for own in report.uses if own.opened != "unseen"]
+                    uses=[use for use in report.uses if use.opened != "unseen"]
                 )
             self._busy.discard(report.rank)
             self._awaited.discard(report.rank)
-            self._unknown |= self._busy if report.killed and not self._apart else set()
-            self._unknown |= {held.rank for held in self._held if report.killed}
+            if report.killed and not self._files_are_private:
+                self._beside_killed |= self._busy | {held.rank for held in self._held}
             if report.scratch:
                 self._compare(report)
-                self._awaited |= set() if self._held else self._busy
+                if not self._held:
+                    self._awaited |= self._busy
                 self._held.append(report)
             else:
-                passed.append(report)
-        if self._error and self._held:
-            passed, self._held = [*passed, no_calls(self._held[0].rank, self._error)], []
-        if self._apart or not self._awaited:
-            for report in self._held:
-                if report.rank in self._unknown and not self._apart:
-                    del self._latest[report.rank]
-                    report = no_calls(report.rank)  # so that its designs are handed out again
-                passed.append(report)
-            self._held = []
-        return passed
+                safe.append(report)
+        if self._held and (self._error or self._files_are_private or not self._awaited):
+            safe += self._release()
+        return safe
+
+    def _release(self) -> list[Report]:
+        """Give up the held reports, or else the error that makes them worthless."""
+        held, self._held = self._held, []
+        if self._error:
+            return [no_calls(held[0].rank, self._error)]
+        for number, report in enumerate(held):
+            if report.rank in self._beside_killed and not self._files_are_private:
+                del self._latest[report.rank]
+                held[number] = no_calls(report.rank)  # so that its designs are handed out again
+        return held
 
     def _compare(self, report: Report) -> None:
+        """Look for a clash with the latest scratch files of each other rank, or of other jobs."""
         others = [other for rank, other in self._latest.items() if rank != report.rank]
         for other in others:
-            theirs = {file.path: file for file in other.scratch}
-            sure = not (self._apart or other.failures)  # or it is one design, tried again
-            shared = [(file, theirs[file.path]) for file in report.scratch if file.path in theirs]
-            shared = [pair for pair in shared if not pair[0].content == pair[1].content != ""]
-            for file, same in shared:
-                if sure or _overlap(file, same):
-                    advice = "Then start again with --fresh." * self._apart
-                    self._error = self._error or clash(file.path, advice)
-            self._apart |= not shared
-        for file in report.scratch if self._beside_others else ():
-            if is_fixed_name(file.path) and not file.content:
+            shared = _shared_files(report, other)
+            # After a failure, both calls may be of one design, which was tried again.
+            needs_overlap = self._files_are_private or other.failures
+            for ours, theirs in shared:
+                if not needs_overlap or (ours.start < theirs.end and theirs.start < ours.end):
+                    advice = "Then start again with --fresh." if self._files_are_private else ""
+                    self._error = self._error or clash(ours.path, advice)
+            if not shared:
+                self._files_are_private = True
+        for file in report.scratch:
+            if self._beside_others and is_fixed_name(file.path) and not file.content:
                 self._error = self._error or clash(file.path)
         self._latest[report.rank] = report
 
 
-def _overlap(one: Scratch, other: Scratch) -> bool:
-    return one.start < other.end and other.start < one.end
+def _shared_files(one: Report, other: Report) -> list[tuple[Scratch, Scratch]]:
+    """The files that both have used, unless they are known to have written the same there."""
+    by_path = {file.path: file for file in other.scratch}
+    pairs = [(file, by_path[file.path]) for file in one.scratch if file.path in by_path]
+    return [
+        (ours, theirs)
+        for ours, theirs in pairs
+        if not ours.content or ours.content != theirs.content
+    ]

@@ -1,126 +1,145 @@
-"""The keeper: a small process between a rank and the child that makes its calls.
+"""The keeper: the process between a rank and the child that makes its calls.
 
-It forks a new child whenever the rank sends it a socket, which is far quicker than starting
-Python again, and safe because the keeper has run neither MPI nor the user's code. When the child
-dies, the rank asks, or the rank itself dies, it kills everything that the child started.
+It times the calls, and reports each task. Forking a new child is far quicker than starting Python
+again, and safe because the keeper has run neither MPI nor the user's code. When the child dies, a
+call times out or is cancelled, or the rank itself dies, it kills all that the child has started.
 """
 
 import contextlib
-import ctypes
+import gc
+import math
 import os
 import pickle
-import select
 import signal
 import socket
-import sys
 import time
-from multiprocessing.connection import Connection
+from collections.abc import Iterator
 
-import psutil
-
-from mpiga.errors import MpigaError
-from mpiga.signals import JOB_SIGNALS
-
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-
-
-def main(control_fd: int, cpus: list[int]) -> None:
-    control = socket.socket(fileno=control_fd)
-    alarm, bell = socket.socketpair()
-    bell.setblocking(False)
-    signal.set_wakeup_fd(bell.fileno(), warn_on_full_buffer=False)
-    for number in (*JOB_SIGNALS, signal.SIGCHLD):
-        signal.signal(number, lambda *_: None)
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # a program that detaches itself stays our descendant
-    if cpus:
-        os.sched_setaffinity(0, cpus)
-    import mpiga.fitness.function  # noqa: F401 (NumPy, once for all children, on their cores)
-
-    with contextlib.suppress(ConnectionError):
-        while (message := socket.recv_fds(control, 1, 1))[0]:
-            if not message[1]:
-                continue  # a request to kill a child that has died meanwhile
-            if not (child := os.fork()):
-                break
-            os.close(message[1][0])
-            control.send(_watch(child, control, alarm).to_bytes(2, signed=True))
-        else:
-            return
-        signal.set_wakeup_fd(-1)
-        for inherited in (control, alarm, bell):
-            inherited.close()
-        _serve(message[1][0])
+from mpiga.errors import MpigaError, RunFailed
+from mpiga.execution.channel import Channel
+from mpiga.execution.child import Child, adopt_orphans, kill_descendants
+from mpiga.execution.messages import Blame, Crashed, Finished, Loaded, Sealed, Setup, Start, Stop
+from mpiga.execution.report import Report, no_calls, report
+from mpiga.fitness.calls import UNFINISHED, Failure, Fitness, Outcome, Task
+from mpiga.signals import JOB_SIGNALS, death_cause
 
 
-def _watch(child: int, control: socket.socket, alarm: socket.socket) -> int:
-    """Wait for the child's death or a word from the rank, leave no process, and give the status."""
-    status = None
-    while status is None and control not in select.select([control, alarm], [], [])[0]:
-        alarm.recv(4096)
-        status = _reap().get(child)
-    if status is None:
-        os.kill(child, signal.SIGKILL)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    while _has_children():
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        time.sleep(0.002)
-        _reap()
-    return status
-
-
-def _reap() -> dict[int, int]:
-    statuses = {}
-    with contextlib.suppress(ChildProcessError):
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
-    return statuses
-
-
-def _has_children() -> bool:
+def main(descriptor: int) -> None:
+    """Serve the rank at the other end of this socket, until it says stop or dies."""
+    for number in JOB_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    adopt_orphans()
+    rank = Channel(socket.socket(fileno=descriptor))
+    keeper_pid = os.getpid()
     try:
-        os.waitpid(-1, os.WNOHANG)
-    except ChildProcessError:
-        return False
-    return True
+        with contextlib.suppress(EOFError):
+            Keeper(rank).serve()
+    finally:
+        if os.getpid() == keeper_pid:  # a child comes this way too, as it exits
+            kill_descendants()
+    os._exit(0)  # Python's own shutdown takes long, and has nothing to do here
 
 
-def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), 0, 0, 0)
+class Keeper:
+    """Carries out one order at a time. Any message from the rank cuts a task short."""
 
+    def __init__(self, rank: Channel) -> None:
+        setup = rank.receive(None)
+        assert isinstance(setup, Setup)
+        self._rank = rank
+        self._setup = setup
+        self._fitnesses: list[Fitness] = pickle.loads(setup.keepers_copy)
+        gc.freeze()  # or each child's collector would touch, and so copy, all of our memory
+        gc.enable()
+        self._child = Child(setup.fitnesses, rank)
 
-def _serve(descriptor: int) -> None:
-    """The child: it answers with its loading time, then each job with outcomes and a None."""
-    import numpy as np
+    def serve(self) -> None:
+        began = time.monotonic()
+        with self._errors_to_rank():
+            if self._await_loading():
+                self._rank.send(Loaded(time.monotonic() - began))
+        while not isinstance(order := self._rank.receive(None), Stop):
+            if isinstance(order, Start):
+                with self._errors_to_rank():
+                    self._rank.send(Finished(Sealed(self._run(order.task.open()))))
+            if self._child.is_lost and not self._rank.peek(0):
+                self._replace_child()  # now, so that it loads while the rank is idle
+        self._child.dismiss()
+        for fitness in self._fitnesses:
+            fitness.close()
 
-    for number in (*JOB_SIGNALS, signal.SIGCHLD):
-        signal.signal(number, signal.SIG_DFL)
-    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    os.set_inheritable(descriptor, False)
-    np.random.seed()  # or every child of this keeper would draw the same numbers
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    rank = Connection(descriptor)
-
-    pid = os.getpid()
-
-    def send(message: object) -> None:
-        if os.getpid() != pid:  # a fork of the user's, which has left the function
-            os._exit(0)
-        rank.send_bytes(pickle.dumps(message))
-
-    with contextlib.suppress(EOFError, ConnectionError):
+    @contextlib.contextmanager
+    def _errors_to_rank(self) -> Iterator[None]:
         try:
-            fitnesses, began = rank.recv(), time.time()
-            for fitness in fitnesses:
-                fitness.load()
-            send(time.time() - began)
-            while True:
-                task = rank.recv()
-                for outcome in fitnesses[task.fitness].outcomes(task):
-                    send(outcome)
-                send(None)
+            yield
         except MpigaError as error:
-            send(error)
-            rank.recv()  # the rank ends the job
+            self._rank.send(error)
+
+    def _replace_child(self) -> None:
+        self._child.kill()
+        self._child = Child(self._setup.fitnesses, self._rank)
+
+    def _await_loading(self) -> bool:
+        """Wait for the child to load the fitnesses. False if the rank speaks first."""
+        child = self._child
+        self._follow_child(timeout=None)
+        if child.has_loaded:
+            return True
+        if child.error:
+            raise child.error
+        if child.status is not None:
+            cause = death_cause(child.status)
+            raise RunFailed(f"the process that was loading the fitness {cause}.")
+        return False
+
+    def _run(self, task: Task) -> Report:
+        self._child.listen(0)  # a child that died while idle is no fault of this design
+        if task.afresh or self._child.is_lost:
+            self._replace_child()
+        if not self._await_loading():
+            return no_calls(self._setup.rank)
+        child = self._child
+        fitness = self._fitnesses[task.fitness]
+        child.start(task)
+        self._follow_child(fitness.timeout)
+        unfinished = self._cut_short(task, fitness) if child.busy else []
+        return report(self._setup.rank, child.outcomes + unfinished, fitness.goal, child.error)
+
+    def _follow_child(self, timeout: float | None) -> None:
+        """Wait until the child is done or dead, a call has run too long, or the rank speaks."""
+        child = self._child
+        while child.busy and child.status is None and not self._rank.peek(0):
+            time_left = timeout - child.call_time if timeout else math.inf
+            if time_left <= 0:
+                return
+            child.listen(time_left)
+
+    def _cut_short(self, task: Task, fitness: Fitness) -> list[Outcome]:
+        """Kill the child, and give the outcome of the call that it was in, if any."""
+        child = self._child
+        end = time.time()
+        crash_status = child.status
+        timed_out = fitness.timeout and child.call_time >= fitness.timeout
+        child.kill()
+        row = sum(outcome.designs for outcome in child.outcomes)
+        if not child.busy or row == len(task.keys):  # it finished in its last instant
+            return []
+        failure = UNFINISHED
+        if crash_status is not None:
+            failure = self._crash_failure(crash_status)
+        elif timed_out:
+            cause = f"the call ran past its timeout of {fitness.timeout:g} s"
+            failure = Failure(cause, timed_out=True)
+        printed = fitness.abandon(task.keys[row].tobytes(), failed=failure != UNFINISHED)
+        if failure != UNFINISHED:
+            failure = failure._replace(detail=printed)
+        designs = len(task.keys) if fitness.vectorized else 1
+        return [Outcome(designs, child.call_began, end, 0.0, {}, failure, killed=True)]
+
+    def _crash_failure(self, status: int) -> Failure:
+        """Ask the rank whether the job is ending. A signal to us may have come from the call."""
+        cause = death_cause(status)
+        self._rank.send(Crashed())
+        if isinstance(self._rank.peek(None), Blame):
+            return Failure(f"the function's process {cause}")
+        return UNFINISHED

@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import socket
-from pathlib import Path
 from typing import NamedTuple
 
 _LAUNCHER = ("OMPI_", "PMIX_", "PRTE_", "PMI_", "HYDRA_", "HYDI_", "MPI_LOCAL", "OPAL_USER_PARAMS")
@@ -24,11 +23,14 @@ class RankLocation(NamedTuple):
 
 
 class CoreShare(NamedTuple):
+    """The part of its node that one rank's calls may use."""
+
     cpus: list[int]  # none for a system that cannot pin
     threads: int | None  # None leaves a run's only rank all that it has
     crowding: float  # calls on the node for each of its cores
 
     def environment(self) -> dict[str, str]:
+        """The variables for calls: the rank's, without those that tie it to the MPI job."""
         variables = {
             name: value
             for name, value in os.environ.items()
@@ -53,35 +55,40 @@ def locate_rank(launched: bool) -> RankLocation:
 
 
 def _by_core(cpus: set[int]) -> list[int]:
-    """In an order that keeps the hardware threads of one core together."""
+    """Sort so as to keep the hardware threads of one core together."""
 
     def first_sibling(cpu: int) -> int:
-        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        return int(re.split("[-,]", siblings.read_text())[0]) if siblings.exists() else cpu
+        try:
+            with open(
+                f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"
+            ) as siblings:
+                return int(re.split("[-,]", siblings.read())[0])
+        except FileNotFoundError:
+            return cpu
 
     return sorted(cpus, key=lambda cpu: (first_sibling(cpu), cpu))
 
 
-def share_out(seats: list[RankLocation], cores: int) -> dict[int, CoreShare]:
-    """A place for each rank that makes calls. A node has no more than its cores have room for.
+def share_out(locations: list[RankLocation], cores: int) -> dict[int, CoreShare]:
+    """The cores of each rank that makes calls. A node has only as many such ranks as fit on it.
 
     One-core calls are the exception: more ranks than cores can only be what the user asked for.
     """
     nodes: dict[str, list[int]] = {}
-    for rank, seat in enumerate(seats):
-        nodes.setdefault(seat.host, []).append(rank)
-    threads = cores if len(seats) > 1 or cores > 1 else None
-    places = {}
+    for rank, location in enumerate(locations):
+        nodes.setdefault(location.host, []).append(rank)
+    threads = cores if len(locations) > 1 or cores > 1 else None
+    shares = {}
     for ranks in nodes.values():
-        bound = {cpu for rank in ranks for cpu in seats[rank].cpus}
-        cpus = list(dict.fromkeys(cpu for rank in ranks for cpu in seats[rank].launcher_cpus))
-        if len(bound) >= len(ranks) * cores and len(seats) > 1:
+        bound = {cpu for rank in ranks for cpu in locations[rank].cpus}
+        cpus = list(dict.fromkeys(cpu for rank in ranks for cpu in locations[rank].launcher_cpus))
+        if len(bound) >= len(ranks) * cores and len(locations) > 1:
             cpus = [cpu for cpu in cpus if cpu in bound]
-        room = len(cpus) or os.cpu_count() or 1
+        node_cores = len(cpus) or os.cpu_count() or 1
         if cores > 1:
-            ranks = ranks[: max(1, room // cores)]
-        share = len(cpus) // len(ranks)
+            ranks = ranks[: max(1, node_cores // cores)]
+        width = len(cpus) // len(ranks)
         for number, rank in enumerate(ranks):
-            own = cpus[number * share : (number + 1) * share] if share else cpus
-            places[rank] = CoreShare(own, threads, len(ranks) / room)
-    return dict(sorted(places.items()))
+            rank_cpus = cpus[number * width : (number + 1) * width] if width else cpus
+            shares[rank] = CoreShare(rank_cpus, threads, len(ranks) / node_cores)
+    return dict(sorted(shares.items()))

@@ -4,11 +4,12 @@ import time
 from typing import Protocol
 
 from mpiga.errors import MpigaError
+from mpiga.execution import messages
 from mpiga.execution.clashes import Clashes
+from mpiga.execution.messages import Order, Reply, Sealed
 from mpiga.execution.placement import share_out
 from mpiga.execution.report import Report, no_calls
-from mpiga.execution.runner import make_runner, runs_in_rank
-from mpiga.execution.worker import CANCEL, STOP, Setup
+from mpiga.execution.runner import make_runner, make_setup
 from mpiga.execution.world import World, pause
 from mpiga.fitness.calls import Fitness, Task
 from mpiga.fitness.read import Policy
@@ -30,7 +31,7 @@ class Pool(Protocol):
     def send(self, rank: int, task: Task) -> None: ...
 
     def cancel(self, rank: int) -> None:
-        """Ask for the rank's job to end. Its report follows as usual."""
+        """Ask for the rank's task to end. Its report follows as usual."""
 
     def poll(self, wait: float, promptness: float) -> list[Report]:
         """The reports that arrive within `wait` seconds, noticed within `promptness`."""
@@ -40,83 +41,100 @@ class Pool(Protocol):
 
 
 class Ranks:
+    """The pool of a real job. `beside_others`: other jobs make calls in the same folder."""
+
     def __init__(
         self, world: World, fitnesses: list[Fitness], policy: Policy, beside_others: bool = False
     ) -> None:
         self._world = world
-        places = share_out(world.seats, policy.cores)
-        self.in_rank = runs_in_rank(fitnesses)
-        self.ranks = list(places)
+        shares = share_out(world.locations, policy.cores)
+        setup = make_setup(fitnesses, shares[0])
+        self.in_rank = setup.in_rank
+        self.ranks = list(shares)
         if policy.max_calls:  # the others need not load the fitness, which may take a licence
-            self.ranks = self.ranks[: policy.max_calls + self.in_rank]
-        self.crowding = max(places[rank].crowding for rank in self.ranks)
-        self.restart = self._deadline = 0.0
+            most = policy.max_calls + 1 if self.in_rank else policy.max_calls  # rank 0 stands aside
+            self.ranks = self.ranks[:most]
+        self.crowding = max(shares[rank].crowding for rank in self.ranks)
+        self.restart = 0.0
         self._clashes = Clashes(len(self.ranks), beside_others)
-        self._early: list[Report] = []
-        self._at_work = set(self.ranks[1:])
-        self._loading = set(self._at_work)
-        for rank in self._at_work:
-            world.send(rank, Setup(fitnesses, places[rank]))
-        self._own = make_runner(0, fitnesses, places[0])
+        self._loading = set(self.ranks)
+        self._at_work = set(self.ranks)
+        self._stop_deadline: float | None = None
+        for rank in self.ranks[1:]:
+            world.send(rank, setup._replace(rank=rank, cores=shares[rank]))
+        world.flush()
+        self._runner = make_runner(setup)
 
     def load(self) -> None:
         """Wait until every rank is ready for calls."""
-        self._world.flush()
-        self.restart = self._own.load()
         while self._loading:
             SIGNALS.check()
-            for early in self.poll(0.02, 0.005):
-                if early.error:
-                    raise early.error
+            for report in self.poll(0.1, 0.005):
+                if report.error:
+                    raise report.error
 
     def now(self) -> float:
         return time.time()
 
     def send(self, rank: int, task: Task) -> None:
-        self._clashes.sent(rank)
-        if rank:
-            self._world.send(rank, task)
-        else:
-            self._own.start(task)
+        self._clashes.note_sent(rank)
+        self._order(rank, messages.Start(Sealed(task)))
 
     def cancel(self, rank: int) -> None:
-        if rank:
-            self._world.send(rank, CANCEL)
-        elif ended := self._own.cancel():
-            self._early.append(ended)
+        self._order(rank, messages.Cancel())
 
     def poll(self, wait: float, promptness: float) -> list[Report]:
-        began, nap = time.monotonic(), 0.0
-        reports, self._early = self._early, []
+        began = time.monotonic()
+        nap = 0.0
         while True:
-            if own := self._own.poll(nap):
-                reports.append(own)
-            while len(reports) < len(self.ranks) and (received := self._world.receive()):
-                reports += self._sort(*received)
+            replies = self._replies(nap)
             waited = time.monotonic() - began
-            if reports or waited >= wait or (SIGNALS.received and not self._deadline):
-                return self._clashes.passed(reports)
-            nap = pause(waited, promptness) if self._at_work else wait - waited
-
-    def _sort(self, rank: int, message: Report | MpigaError | float | str) -> list[Report]:
-        if isinstance(message, Report):
-            return [message]
-        if isinstance(message, MpigaError):
-            return [no_calls(rank, message)]
-        (self._at_work if message == STOP else self._loading).discard(rank)
-        return []
+            if replies or waited >= wait or (SIGNALS.received and not self._stop_deadline):
+                return self._clashes.safe_reports(self._take(replies))
+            nap = pause(waited, promptness) if len(self.ranks) > 1 else wait - waited
 
     def stopping(self) -> bool:
         """End all calls. Poll on, while this is true, for what they had finished."""
-        if not self._deadline:
-            self._deadline = time.monotonic() + (1 if self.in_rank else _FAREWELL)
-            for rank in self._at_work:
-                self._world.send(rank, STOP)
-            self.cancel(0)
-        return bool(self._early or (self._at_work and time.monotonic() < self._deadline))
+        if not self._stop_deadline:
+            self._stop_deadline = time.monotonic() + (1 if self.in_rank else _FAREWELL)
+            for rank in self.ranks:
+                self._order(rank, messages.Stop())
+        return bool(self._at_work) and time.monotonic() < self._stop_deadline
 
     def close(self) -> None:
         while self.stopping():
             self.poll(0.01, 0.005)
-        self._own.close()
-        self._world.stuck = bool(self._at_work)
+        if self._at_work - {0}:
+            self._world.give_up_waiting()
+
+    def _order(self, rank: int, order: Order) -> None:
+        if rank:
+            self._world.send(rank, order)
+        else:
+            self._runner.send(order)
+
+    def _replies(self, nap: float) -> list[tuple[int, Reply]]:
+        """What has arrived after a nap, with the senders. A reply on rank 0 ends the nap."""
+        replies = []
+        if reply := self._runner.receive(nap):
+            replies.append((0, reply))
+        while len(replies) < len(self.ranks) and (received := self._world.receive()):
+            replies.append(received)
+        return replies
+
+    def _take(self, replies: list[tuple[int, Reply]]) -> list[Report]:
+        """Note which ranks have loaded or stopped, and give the other replies as reports."""
+        reports = []
+        for rank, reply in replies:
+            match reply:
+                case messages.Finished():
+                    reports.append(reply.report.open())
+                case MpigaError():
+                    reports.append(no_calls(rank, reply))
+                case messages.Loaded():
+                    self._loading.discard(rank)
+                    if rank == 0:
+                        self.restart = reply.seconds
+                case messages.Stopped():
+                    self._at_work.discard(rank)
+        return reports

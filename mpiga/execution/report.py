@@ -1,4 +1,4 @@
-"""What a rank tells rank 0 when a job is over."""
+"""What a rank tells rank 0 when a task is over."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ class Scratch(NamedTuple):
 
 
 class Report(NamedTuple):
-    """About the first rows of the job. Rows that it leaves out are still to do."""
+    """The calls that were made for a task's first rows. Its other rows are still to do."""
 
     rank: int
     calls: Table  # start, end and results/*
@@ -43,48 +43,47 @@ def no_calls(rank: int, error: MpigaError | None = None) -> Report:
 def report(
     rank: int, outcomes: Sequence[Outcome], goal: Goal, error: MpigaError | None = None
 ) -> Report:
+    """Turn the outcomes of a task's calls into a row for each design, and judge their results."""
     if not outcomes:
         return no_calls(rank, error)
     uses = [use for outcome in outcomes for use in outcome.uses]
-    scratch = [Scratch(*file, own.start, own.end) for own in outcomes for file in own.scratch]
-    if (whole := outcomes[0]).designs > 1:
-        if whole.failure:
-            return no_calls(rank, error)._replace(
-                spoilt=True, uses=uses, scratch=scratch, killed=whole.killed
-            )
-        share = (whole.end - whole.start) / whole.designs  # of the time, for each design
-        edges = whole.start + np.arange(whole.designs + 1) * share
+    scratch = [Scratch(*file, call.start, call.end) for call in outcomes for file in call.scratch]
+    no_rows = Report(
+        rank, {}, {}, error=error, uses=uses, scratch=scratch, killed=outcomes[-1].killed
+    )
+    if outcomes[0].designs > 1:
+        (vectorized,) = outcomes
+        if vectorized.failure:
+            return no_rows._replace(spoilt=True)
+        seconds_a_design = (vectorized.end - vectorized.start) / vectorized.designs
+        edges = vectorized.start + np.arange(vectorized.designs + 1) * seconds_a_design
         start, end = edges[:-1], edges[1:]
-        results = {name: value for name, value in whole.results.items() if value is not None}
+        results = {name: value for name, value in vectorized.results.items() if value is not None}
     else:
         start = np.array([outcome.start for outcome in outcomes])
         end = np.array([outcome.end for outcome in outcomes])
         results = _columns([outcome.results for outcome in outcomes], goal.needed)
     failures = {row: outcome.failure for row, outcome in enumerate(outcomes) if outcome.failure}
     values = goal.values(results, len(start))
-    if not (finite := np.isfinite(values)).all():
+    finite = np.isfinite(values)
+    if not finite.all():
         faulty = ~finite.all(axis=1) & ~goal.penalties(values).any(axis=1)
         for row in np.flatnonzero(faulty).tolist():
             failures.setdefault(row, Failure(goal.fault(values[row])))
-    unsaved = {name for own in outcomes for name, value in own.results.items() if value is None}
-    return Report(
-        rank,
-        {"start": start, "end": end} | nested("results", results),
-        failures,
-        sum(outcome.cpu for outcome in outcomes),
-        error,
+    unsaved = {name for call in outcomes for name, value in call.results.items() if value is None}
+    return no_rows._replace(
+        calls={"start": start, "end": end} | nested("results", results),
+        failures=failures,
+        cpu=sum(outcome.cpu for outcome in outcomes),
         unsaved=tuple(sorted(unsaved)),
-        uses=uses,
-        scratch=scratch,
-        killed=outcomes[-1].killed,
     )
 
 
 def _columns(calls: list[dict[str, Any]], needed: list[str]) -> Table:
     """The results of calls of one design each, as a table."""
-    given = (name for call in calls for name, value in call.items() if value is not None)
+    names = (name for call in calls for name, value in call.items() if value is not None)
     columns = {}
-    for name in dict.fromkeys([*needed, *given]):
+    for name in dict.fromkeys([*needed, *names]):
         values = [call.get(name) for call in calls]
         if any(isinstance(value, np.ndarray) for value in values):
             rows = [{"results/": np.array(value, float).reshape(1, -1)} for value in values]

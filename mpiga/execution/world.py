@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from mpiga.errors import BadInput
-from mpiga.execution.placement import RankLocation, locate_rank
+from mpiga.execution.placement import locate_rank
 from mpiga.launcher import launched, launcher_size
 
 
@@ -16,20 +16,21 @@ def pause(waited: float, longest: float) -> float:
 
 
 class World:
-    """Without a launcher there is one rank, and MPI is not even loaded."""
+    """This rank's link to the others. Without a launcher it is alone, and MPI is not loaded."""
 
     def __init__(self) -> None:
-        self.rank, self.size = 0, 1
-        self.stuck = False  # whether some rank is in a call that cannot be killed
+        self.rank = 0
+        self.size = 1
+        self._stuck = False
         self._sending: list[Any] = []
-        announced, seat = launcher_size(), locate_rank(launched())
-        self.seats: list[RankLocation] = [seat]  # of all ranks, on rank 0
-        if (launched() and announced != 1) or "mpi4py.MPI" in sys.modules:
-            self._connect(announced)
+        location = locate_rank(launched())
+        self.locations = [location]  # of all ranks, on rank 0
+        if (launched() and launcher_size() != 1) or "mpi4py.MPI" in sys.modules:
+            self._connect()
         if self.size > 1:
-            self.seats = self._comm.gather(seat) or []
+            self.locations = self._comm.gather(location) or []
 
-    def _connect(self, announced: int | None) -> None:
+    def _connect(self) -> None:
         try:
             import mpi4py
 
@@ -42,7 +43,9 @@ class World:
                 f"mpi4py cannot load an MPI library ({str(error).splitlines()[0]}). Load the "
                 "cluster's MPI module, or see the README on installing."
             ) from None
-        self._mpi, library = MPI, MPI.get_vendor()[0]
+        self._mpi = MPI
+        library = MPI.get_vendor()[0]
+        announced = launcher_size()
         mismatch = BadInput(
             f"the launcher started {announced} ranks, but each is alone: it does not belong to "
             f"{library}, which mpi4py loaded. Use that library's own mpirun, or srun --mpi=pmix."
@@ -58,7 +61,7 @@ class World:
             raise mismatch
 
     def send(self, rank: int, message: Any) -> None:
-        """Returns at once. A long message moves on while we look for others, or in `flush`."""
+        """Send without waiting. A long message moves on in `receive` or in `flush`."""
         self._sending.append(self._comm.isend(message, rank))
 
     def receive(self) -> tuple[int, Any] | None:
@@ -73,8 +76,17 @@ class World:
         return None
 
     def flush(self) -> None:
-        while self._sending:
+        """Wait until all that was sent has left, unless a rank may never take it."""
+        while self._sending and not self._stuck:
             self._sending.pop().Wait()
+
+    def give_up_waiting(self) -> None:
+        """Note that some rank is stuck in a call that cannot be killed."""
+        self._stuck = True
+
+    def abort_if_stuck(self, status: int) -> None:
+        if self._stuck:
+            self.abort(status)
 
     def abort(self, status: int) -> None:
         """End every rank, whatever it is doing."""
