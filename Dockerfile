@@ -1,11 +1,11 @@
 # docker build -t mpiga . && docker run --rm mpiga
 # With your own run:  docker run --rm --user "$(id -u)" -v "$PWD:/run-here" mpiga
-ARG BASE=debian:bookworm-slim
+ARG BASE=python:3.14-slim
 FROM ${BASE}
 
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates openmpi-bin python3 python3-venv \
+    && apt-get install -y --no-install-recommends openmpi-bin \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml README.md /src/

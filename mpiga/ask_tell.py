@@ -48,7 +48,7 @@ def start(
     *,
     fresh: bool = False,
     keep_scores: bool = False,
-) -> "OpenRun":
+) -> OpenRun:
     """Start or resume a run whose designs you score yourself, with `ask` and `tell`."""
     return OpenRun(read_run_file(settings), Flags(fresh, keep_scores, makes_calls=False))
 
@@ -185,7 +185,7 @@ def _as_call(fitness: Fitness, task: Task, row: int, result: Any) -> tuple[Table
     """The call that a function would have made with this result, and why it failed, if it did."""
     goal, results, failure = fitness.goal, {}, None
     if isinstance(result, BaseException):
-        failure = fitness._failure(result)
+        failure = fitness.failure_from(result)
     else:
         try:
             named = answers.named(result, goal, None, is_game="opponent" in task.context)

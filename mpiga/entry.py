@@ -102,7 +102,7 @@ def run(
     keep_scores: bool = False,
     time_limit: float | str | None = None,
     progress: bool = True,
-) -> "Result":
+) -> Result:
     """Start or resume a run, given as a run file or as a dict with the same keys.
 
     Under `mpirun`, every rank must make this call, and each gets the result or the error.

@@ -6,8 +6,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 extras=${1:-}
 
 if [ ! -x .venv/bin/pip ]; then
-    python=${PYTHON:-python3}
-    "$python" -c 'import sys; sys.exit("mpiga needs Python 3.11 or later." * (sys.version_info < (3, 11)) or 0)'
+    # h5py has no build for a later Python yet.
+    python=${PYTHON:-$(command -v "python$(cat .python-version)" || echo python3)}
+    "$python" -c 'import sys; sys.exit("mpiga needs Python 3.14 or later." * (sys.version_info < (3, 14)) or 0)'
     "$python" -m venv .venv
 fi
 # The wheel is only for a machine with no MPI: it would shadow a cluster's own.

@@ -36,7 +36,7 @@ def perform(file: str, scheduler: str, token: str, kind: str, turn: int, number:
     try:
         with SIGNALS.caught(), contextlib.suppress(chain.Overtaken):
             _do(run_file, submission, kind, turn, number)
-    except (Interrupted, Locked):
+    except Interrupted, Locked:
         raise
     except MpigaError as error:
         submission.stop(str(error))

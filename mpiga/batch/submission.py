@@ -34,7 +34,7 @@ class Submission:
     began: float = 0.0  # when that was
 
     @classmethod
-    def find(cls, paths: RunPaths) -> "Submission | None":
+    def find(cls, paths: RunPaths) -> Submission | None:
         with contextlib.suppress(FileNotFoundError):
             return cls(paths, **json.loads((paths.jobs / "submission.json").read_bytes()))
         return None

@@ -21,7 +21,7 @@ class Snapshot(NamedTuple):
     done: float | None  # the share of the run
 
 
-def make_progress(wanted: bool) -> "Progress":
+def make_progress(wanted: bool) -> Progress:
     if not wanted:
         return Progress()
     # Under Open MPI, output to a file also passes for a terminal, but for one with no size.

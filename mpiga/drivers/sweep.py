@@ -25,7 +25,7 @@ from mpiga.words import counted, shown
 
 MOST_AT_ONCE = 200  # each holds a few files open
 
-Steps = Generator[Scorer, None, None]  # of one run, which yields its scorer whenever it waits
+Steps = Generator[Scorer]  # of one run, which yields its scorer whenever it waits
 
 
 def lead_sweep(

@@ -77,7 +77,7 @@ class History:
 
     def _had_only_penalties(self, within: Array) -> bool:
         """Whether these designs show that on some goal all earlier ones had a penalty."""
-        if self.reference is None or not np.isfinite([self._ideal, self.reference]).all():
+        if self.reference is None or not np.isfinite(np.r_[self._ideal, self.reference]).all():
             return False
         worst = worst_unpenalised(np.vstack((within, self._ideal, self.reference)))
         return bool((worst < self._ideal).any())

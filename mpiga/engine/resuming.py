@@ -7,7 +7,7 @@ from mpiga.engine.ledger import Ledger
 from mpiga.engine.record import Record
 from mpiga.store.calls import read_verdicts
 from mpiga.store.checkpoint import Checkpoint
-from mpiga.store.saved import Saved, population_table
+from mpiga.store.saved import Saved
 from mpiga.strategies.graph import Graph
 from mpiga.strategies.step import SearchState
 from mpiga.strategies.strategy import State

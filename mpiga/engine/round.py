@@ -35,7 +35,7 @@ class NewDesigns(NamedTuple):
     keys: Array
     entries: Array
 
-    def part(self, rows: Array) -> "NewDesigns":
+    def part(self, rows: Array) -> NewDesigns:
         if len(rows) == len(self.entries):
             return self
         return NewDesigns(
@@ -45,7 +45,7 @@ class NewDesigns(NamedTuple):
             self.entries.take(rows),
         )
 
-    def scored(self, ledger: LedgerView) -> "NewDesigns":
+    def scored(self, ledger: LedgerView) -> NewDesigns:
         """Those that have a score."""
         values = ledger.values(self.entries, self.search.goal)
         return self.part(np.flatnonzero(~np.isnan(values[:, 0])))

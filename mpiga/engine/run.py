@@ -16,8 +16,7 @@ from mpiga.settings.read import Settings
 from mpiga.store.checkpoint import Checkpoint, Head
 from mpiga.store.journal import notes_record
 from mpiga.store.saved import Saved
-from mpiga.strategies.step import SearchState
-from mpiga.strategies.step import Step
+from mpiga.strategies.step import SearchState, Step
 from mpiga.table import Array, Table
 
 

@@ -31,7 +31,7 @@ class Assignment(NamedTuple):
     def size(self) -> int:
         return len(self.task.keys)
 
-    def part(self, rows: Array | slice) -> "Assignment":
+    def part(self, rows: Array | slice) -> Assignment:
         """Some of its designs, to be sent anew."""
         entries = None if self.entries is None else self.entries[rows]
         task = self.task.part(rows)

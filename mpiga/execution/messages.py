@@ -4,7 +4,7 @@ An `MpigaError` is a message too, as is each `Outcome` that a child sends to its
 """
 
 import pickle
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mpiga.errors import MpigaError
 from mpiga.execution.placement import CoreShare
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Sealed(Generic[T]):
+class Sealed[T]:
     """A value that stays pickled on its way, so that a worker can pass it on without NumPy."""
 
     def __init__(self, content: T) -> None:
@@ -37,7 +37,7 @@ class Setup(NamedTuple):
     """Load these fitnesses. The reply is `Loaded`."""
 
     rank: int
-    fitnesses: Sealed[list["Fitness"]]
+    fitnesses: Sealed[list[Fitness]]
     keepers_copy: bytes  # of the fitnesses, pickled without the user's objects
     in_rank: bool
     cores: CoreShare
@@ -46,7 +46,7 @@ class Setup(NamedTuple):
 class Start(NamedTuple):
     """Make this task's calls. The reply is `Finished`."""
 
-    task: Sealed["Task"]
+    task: Sealed[Task]
 
 
 class Cancel:
@@ -62,7 +62,7 @@ class Loaded(NamedTuple):
 
 
 class Finished(NamedTuple):
-    report: Sealed["Report"]
+    report: Sealed[Report]
 
 
 class Stopped:

@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 _SAFE_MODULES = {*sys.stdlib_module_names, "mpiga", "numpy", "jinja2"}
 
 
-def runs_in_rank(fitnesses: list["Fitness"]) -> bool:
+def runs_in_rank(fitnesses: list[Fitness]) -> bool:
     """Whether calls run in the ranks themselves, where they cannot be killed."""
     if not all(fitness.can_be_sent for fitness in fitnesses):
         return True
     return all(fitness.in_rank and not fitness.may_use_mpi for fitness in fitnesses)
 
 
-def make_setup(fitnesses: list["Fitness"], cores: CoreShare) -> Setup:
+def make_setup(fitnesses: list[Fitness], cores: CoreShare) -> Setup:
     """The setup of rank 0."""
     in_rank = runs_in_rank(fitnesses)
     keepers_copy = io.BytesIO()
@@ -49,7 +49,7 @@ class _WithoutUsersObjects(pickle.Pickler):
         return NotImplemented if module.partition(".")[0] in _SAFE_MODULES else (str, ())
 
 
-def make_runner(setup: Setup) -> "InRank | Supervised":
+def make_runner(setup: Setup) -> InRank | Supervised:
     return InRank(setup) if setup.in_rank else Supervised(setup)
 
 
@@ -87,7 +87,7 @@ class InRank:
             return error
         return Loaded(0.0)
 
-    def _run(self, task: "Task") -> Finished:
+    def _run(self, task: Task) -> Finished:
         from mpiga.execution.report import report
 
         fitness = self._fitnesses[task.fitness]

@@ -34,7 +34,7 @@ def named(answer: Any, goal: Goal, rows: int | None, is_game: bool = False) -> M
         raise CallFailed(f"the function must return a dict with {', '.join(goal.needed)}")
     try:
         values = np.array(_plain(answer), np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(0)
     by_goal = values if isinstance(answer, tuple) else values.T
     if by_goal.shape[:1] == (len(goals),):
@@ -56,7 +56,7 @@ def as_results(
     for name, value in answer.items():
         try:
             results[str(name)] = _numbers(value, rows, name, goal)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             if name in goal.needed:
                 raise _no_number(value, rows, name, goal, source) from None
             if value is not None and not _is_empty(value):

@@ -24,7 +24,7 @@ FAILED = "failed-"  # starts the name of a failed call's folder
 class CallFolders:
     """Makes a folder for each call of one fitness, named by the design's key."""
 
-    templates: dict[str, "Template"]  # by the file that each writes
+    templates: dict[str, Template]  # by the file that each writes
     links: dict[str, Path]
     copies: dict[str, Path]
     keep: str

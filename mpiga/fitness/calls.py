@@ -36,7 +36,7 @@ class Task(NamedTuple):
     keeps_folder: bool = True  # not so for a rerun, whose folder would replace the first call's
     afresh: bool = False  # whether it needs a process that has only just loaded the fitness
 
-    def part(self, rows: Array | slice) -> "Task":
+    def part(self, rows: Array | slice) -> Task:
         keys, genomes, context = self.keys[rows], self.genomes[rows], take(self.context, rows)
         return Task(self.fitness, keys, genomes, context, self.folder_threshold, self.keeps_folder)
 
@@ -76,7 +76,7 @@ class Fitness(ABC):
     goal: Goal
     vectorized: bool
     timeout: float | None = field(default=None, kw_only=True)
-    folders: "CallFolders | None" = field(default=None, kw_only=True)
+    folders: CallFolders | None = field(default=None, kw_only=True)
     owner: str = field(default="", kw_only=True)  # the first population that has it
     _uses_sent = 0  # how many of this process's file uses have gone to rank 0
 
@@ -182,10 +182,10 @@ class Fitness(ABC):
             raise
         except (Exception, SystemExit) as error:
             printed = self.abandon(task.keys.tobytes(), failed=True)
-            failure = self._failure(error)
+            failure = self.failure_from(error)
             return {}, failure._replace(detail="\n".join(filter(None, (failure.detail, printed))))
 
-    def _failure(self, error: BaseException) -> Failure:
+    def failure_from(self, error: BaseException) -> Failure:
         if isinstance(error, CallFailed):
             return Failure(*error.args)
         message = str(error).strip().partition("\n")[0]

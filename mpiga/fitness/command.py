@@ -27,7 +27,7 @@ _NO_ROOM = 16_384  # bytes free, below which a program's output cannot be truste
 class Command(Fitness):
     """Runs the command line in a call's folder, and reads the results that it leaves there."""
 
-    line: "CommandLine"
+    line: CommandLine
     outputs: dict[str, Output]
     fail_if: list[FailText]
     reader: Code | None  # the user's function, called after the outputs are read

@@ -17,7 +17,7 @@ from mpiga.fitness.calls import Fitness, Task
 from mpiga.options import Options
 from mpiga.streams import call_seed
 from mpiga.table import Array, row_bytes
-from mpiga.usercode.code import Code
+from mpiga.usercode.code import Code, parameters_of
 from mpiga.usercode.sources import Reach
 from mpiga.usercode.tracing import TRACER
 
@@ -47,7 +47,7 @@ class Function(Fitness):
         self._function = self.code.load()
         accepted: dict[str, inspect.Parameter] = {}
         with contextlib.suppress(ValueError):  # compiled functions may have no signature
-            accepted = dict(inspect.signature(self._function).parameters)
+            accepted = parameters_of(self._function)
         self._takes_seed = "seed" in accepted
         self._takes_folder = (
             "folder" in accepted

@@ -85,7 +85,7 @@ class FitnessSettings(NamedTuple):
     feasible: Callable[[Array], Array] | None
     resolved: Options  # the two tables, with their defaults
 
-    def gives_the_same(self, other: "FitnessSettings") -> bool:
+    def gives_the_same(self, other: FitnessSettings) -> bool:
         """Whether the two can share their scores."""
         return (
             self.resolved == other.resolved

@@ -56,7 +56,7 @@ def read_folders(
     )
 
 
-def _template(target: str, name: str, names: dict[str, Any], library: Library) -> "Template":
+def _template(target: str, name: str, names: dict[str, Any], library: Library) -> Template:
     from mpiga.fitness.templates import Template  # Jinja is slow to import
 
     source = library.read(name, "fitness.templates")

@@ -126,7 +126,7 @@ class Genome:
         return self.kinds | ({"plain", "alike"} if self._alike else {"plain"})
 
     @cached_property
-    def segments(self) -> list[tuple[Columns, "Genome | Structure"]]:
+    def segments(self) -> list[tuple[Columns, Genome | Structure]]:
         """What operators work on: each structure alone, and all plain genes together."""
         plain = {}
         structures: list[tuple[Columns, Genome | Structure]] = []

@@ -21,7 +21,7 @@ class ItemList(Structure):
     most: int
 
     @classmethod
-    def of(cls, item: Genome, fewest: int, most: int) -> "ItemList":
+    def of(cls, item: Genome, fewest: int, most: int) -> ItemList:
         low, high = np.r_[fewest, np.tile(item.low, most)], np.r_[most, np.tile(item.high, most)]
         return cls("list", None, low, high, item=item, fewest=fewest, most=most)
 

@@ -127,7 +127,7 @@ class Tree(Structure):
         subject = f"{name} is {value!r:.60}"
         try:
             nodes = [numbers[word] for word in parse(str(value))]
-        except (SyntaxError, ValueError, RecursionError):
+        except SyntaxError, ValueError, RecursionError:
             raise BadInput(f"{subject}, which is not a formula.") from None
         except KeyError as error:
             raise BadInput(f"{subject}, but the genome has no {error.args[0]}.") from None

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from mpiga.errors import BadInput
 from mpiga.genomes.genome import Genome
 from mpiga.operators.mating import SUITORS
 from mpiga.operators.operator import Operator
@@ -33,7 +32,6 @@ ORIGINS = {
 }
 
 CHILD_ATTEMPTS = 100  # for a slot whose child `feasible` rejects
-RANDOM_ATTEMPTS = 200_000  # for the first generation, over all slots
 
 Mates = Callable[[Array, Generator], Array]  # gives a mate's row for each of these slots
 
@@ -83,27 +81,6 @@ class Breeder:
         for operation in self.operations:
             operators += operation.crossover + operation.mutation
         return {name for operator in operators if operator for name in operator.wants}
-
-    def first_generation(self, count: int, start: Array, generation: int = 0) -> Table:
-        """Designs without parents: the `start` genomes, and then random ones."""
-
-        def draw(attempt: int) -> Table:
-            genomes = self.genome.sample(count, stream(self.seed, generation or "first", attempt))
-            genomes[: len(start)] = start
-            operation = np.where(np.arange(count) < len(start), START, RANDOM).astype(np.int16)
-            return {"genome": genomes, "parents": np.full((count, 2), -1), "operation": operation}
-
-        attempts = max(CHILD_ATTEMPTS, RANDOM_ATTEMPTS // count)
-        designs, rejected = self._until_feasible(draw, attempts)
-        if len(rejected) == count:
-            raise BadInput(
-                f"fitness.feasible rejected all of {attempts * count:,} random designs. Loosen it, "
-                "narrow the genome, or give a feasible design in algorithm.start."
-            )
-        if len(rejected):
-            accepted = np.setdiff1d(np.arange(count), rejected)
-            put(designs, rejected, take(designs, np.resize(accepted, len(rejected))))
-        return designs
 
     def equipped(self, population: Table, generation: int) -> Table:
         """The population, with any trait that an operator needs and that it does not have yet."""
@@ -173,7 +150,7 @@ class Breeder:
             children["parents"][:, 0] = population["id"][children["parent"]]
             return children
 
-        children, rejected = self._until_feasible(draw, CHILD_ATTEMPTS)
+        children, rejected = until_feasible(self.feasible, draw, CHILD_ATTEMPTS)
         if len(rejected):
             copies = unchanged(population, children["parent"][rejected])
             put(children, rejected, take(children, rejected) | copies)
@@ -232,19 +209,22 @@ class Breeder:
             if len(slots):
                 yield number, slots, (self.seed, generation, attempt, number)
 
-    def _until_feasible(self, draw: Callable[[int], Table], attempts: int) -> tuple[Table, Array]:
-        """Designs, redrawn slot by slot until feasible, and the slots that still are not."""
-        designs = draw(0)
-        if not self.feasible:
-            return designs, np.empty(0, int)
-        rejected = np.flatnonzero(~self.feasible(designs["genome"]))
-        for attempt in range(1, attempts):
-            if not len(rejected):
-                break
-            again = take(draw(attempt), rejected)
-            put(designs, rejected, again)
-            rejected = rejected[~self.feasible(again["genome"])]
-        return designs, rejected
+
+def until_feasible(
+    feasible: Callable[[Array], Array] | None, draw: Callable[[int], Table], attempts: int
+) -> tuple[Table, Array]:
+    """Designs, redrawn slot by slot until feasible, and the slots that still are not."""
+    designs = draw(0)
+    if not feasible:
+        return designs, np.empty(0, int)
+    rejected = np.flatnonzero(~feasible(designs["genome"]))
+    for attempt in range(1, attempts):
+        if not len(rejected):
+            break
+        again = take(draw(attempt), rejected)
+        put(designs, rejected, again)
+        rejected = rejected[~feasible(again["genome"])]
+    return designs, rejected
 
 
 def unchanged(population: Table, rows: Array) -> Table:

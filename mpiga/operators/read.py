@@ -20,6 +20,7 @@ from mpiga.operators.selection import SELECTIONS
 from mpiga.operators.traits import TRAITS
 from mpiga.options import Options
 from mpiga.table import Array
+from mpiga.usercode.code import parameters_of
 from mpiga.usercode.library import Library
 
 Function = Callable[..., Any]
@@ -50,14 +51,14 @@ def read_operator(
     if callable(kind) or (isinstance(kind, str) and ":" in kind):
         code = library.find(kind, where)
         loaded = code.load()
-        parameters = inspect.signature(loaded).parameters
+        parameters = parameters_of(loaded)
         _check_user_options(parameters, table, family, where)
         kind = code.name  # its defaults stay out of `table`: they are code, watched for edits
         function = _checked(code.guarded(loaded), family, kind, genome)
     else:
         kind, table = options.read_method(method, FAMILIES[family], where)
         function = FAMILIES[family][kind]
-        parameters = inspect.signature(function).parameters
+        parameters = dict(inspect.signature(function).parameters)
         if family in ("crossover", "mutation"):
             declared = function.__annotations__.get("genome")
             needs = getattr(declared, "__metadata__", [("plain",)])[0]

@@ -37,7 +37,7 @@ def _flock(file: IO[bytes], kind: int) -> bool | None:
     """Whether we got the lock, or None where the file system has no locks."""
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
+    except BlockingIOError, PermissionError:
         return False
     except OSError:
         return None
@@ -153,7 +153,7 @@ class Lock:
         if self._lost:
             raise RunFailed(f"another job has taken over {self.paths.head}.")
 
-    def __enter__(self) -> "Lock":
+    def __enter__(self) -> Lock:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:

@@ -61,7 +61,7 @@ class RunPaths:
         of_the_job = (self.lock.stem, self.status.stem, self.jobs.stem)
         return [path for path in self.folder.glob("*") if path.stem not in of_the_job]
 
-    def set_aside(self) -> "RunPaths":
+    def set_aside(self) -> RunPaths:
         """Move the run to the first free name: run.1.h5, run.2.h5 and so on."""
         names = (RunPaths(self._beside_head(f".{number}.h5")) for number in itertools.count(1))
         aside = next(new for new in names if not (new.head.exists() or new.folder.exists()))

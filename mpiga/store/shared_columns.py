@@ -51,7 +51,7 @@ class SharedColumns:
             np.concatenate([members[name] for members in generations])
             for name in ("id", "objectives", "violation")
         )
-        fitness = self._fitnesses[self.fitness_of[population]].goal.fitness(objectives)
+        fitness = self._fitnesses[int(self.fitness_of[population])].goal.fitness(objectives)
         rows = {"id": ids, "fitness": widened(fitness, self._fitness), "violation": violation}
         if self._named:
             rows["population"] = np.full(len(ids), population, "i2")

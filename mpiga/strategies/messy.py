@@ -126,7 +126,7 @@ def _selected(population: Table, rounds: int, rng: Generator) -> Array:
     lengths, genes = named.sum(axis=1), named.shape[1]
     words = np.packbits(named, axis=1)
     words = np.pad(words, ((0, 0), (0, -words.shape[1] % 8))).view(np.uint64)
-    rows = slots = np.arange(len(rank))
+    rows = np.arange(len(rank))
     for _ in range(rounds):
         rivals = rows[rng.integers(len(rows), size=(RIVALS, len(rows)))]
         common = np.bitwise_count(words[rivals] & words[rows]).sum(axis=2)
@@ -135,7 +135,9 @@ def _selected(population: Table, rounds: int, rng: Generator) -> Array:
         spread = np.sqrt(expected * (genes - ours) * (genes - theirs) / genes / max(1, genes - 1))
         threshold = np.minimum(expected + DEVIATIONS * spread, np.minimum(ours, theirs))
         alike = common >= threshold.clip(1)
-        rival = np.where(alike.any(axis=0), rivals[alike.argmax(axis=0), slots], rows)
+        rival = np.where(
+            alike.any(axis=0), np.take_along_axis(rivals, alike.argmax(axis=0)[None], 0)[0], rows
+        )
         rows = np.where(rank[rival] < rank[rows], rival, rows)
     return rows
 

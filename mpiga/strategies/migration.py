@@ -10,7 +10,7 @@ from mpiga.operators.breeding import MOVED
 from mpiga.operators.operator import Operator
 from mpiga.operators.pareto import first_of_each
 from mpiga.operators.ranking import merits, ranks
-from mpiga.strategies.strategy import DESIGN_COLUMNS, Outcome, Rounds, State, Strategy, new_designs
+from mpiga.strategies.strategy import DESIGN_COLUMNS, Rounds, State, Strategy, new_designs
 from mpiga.table import Array, Table, concat, size, take
 
 
@@ -94,7 +94,7 @@ def hosting(
     return State(survivors, memory)
 
 
-def _continued(rounds: Rounds[Outcome], scored: Table) -> Rounds[Outcome]:
+def _continued[Returned](rounds: Rounds[Returned], scored: Table) -> Rounds[Returned]:
     """Run the rest of a generation, from the answer to the round that it has asked for."""
     try:
         while True:

@@ -21,7 +21,7 @@ class Past:
         self._buffers = dict(adopted)  # the same rows, and then room for more
 
     @classmethod
-    def empty(cls, searches: list[Search]) -> "Past":
+    def empty(cls, searches: list[Search]) -> Past:
         adopted = {}
         for search in searches:
             if search.strategy.reads_adopted:
@@ -30,7 +30,7 @@ class Past:
                 adopted[search.fitness] = Adopted(_NO_DESIGNS.ids, genomes, values)
         return cls({}, adopted)
 
-    def fork(self) -> "Past":
+    def fork(self) -> Past:
         """A copy to add to. It shares the rows but not the room, so it moves them when it grows."""
         return Past(ChainMap({}, self.tally), self._adopted)
 

@@ -21,7 +21,7 @@ from mpiga.table import Array, Table, row_bytes, size, take
 class Request(NamedTuple):
     """The designs of one fitness that a round asks to have scored."""
 
-    search: "Search"  # that of any population with this fitness
+    search: Search  # that of any population with this fitness
     keys: list[bytes]
     designs: Table  # genome (packed), parents, operation, and any sample, generation or opponent
 

@@ -43,14 +43,14 @@ class SearchState:
         """The designs that the open generation has asked for so far, by population and round."""
         return self._step.asked if self._step else self._saved_asked
 
-    def step(self) -> "Step":
+    def step(self) -> Step:
         """The open generation: the same object, until it is closed."""
         if not self._step:
             past = self._past.fork()
             self._step = Step(self.graph, self.generation, self.states, past, self._saved_asked)
         return self._step
 
-    def close(self, step: "Step") -> None:
+    def close(self, step: Step) -> None:
         """Take over the outcome of the open generation, which is complete."""
         step.add_evaluations_to(self._past)
         self.generation, self.states = step.generation + 1, step.states
@@ -112,7 +112,7 @@ class Step:
                 start = end
         self._begin_round(by_population)
 
-    def fork(self) -> "Step":
+    def fork(self) -> Step:
         """A copy at the same round. Nothing that it is told touches this one."""
         past = self._past.fork()
         copy = Step(self.graph, self.generation, self._earlier_states, past, self.asked)
@@ -120,7 +120,7 @@ class Step:
             copy.tell(answers)
         return copy
 
-    def following(self) -> "Step":
+    def following(self) -> Step:
         """The next generation, once this one is complete. This one can then be forked no more."""
         self.add_evaluations_to(self._past)
         return Step(self.graph, self.generation + 1, self.states, self._past, {})
@@ -144,7 +144,7 @@ class Step:
         self._groups = list(groups.values())
         self._requests = [_joined(list(group.values())) for group in self._groups]
 
-    def _run(self, number: int) -> Generator[Request, Answer, None]:
+    def _run(self, number: int) -> Generator[Request, Answer]:
         """Run one population's generation, turning the designs of each round into requests."""
         search = self.graph.populations[number].search
         adopted = self._past.adopted(search)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from mpiga.errors import BadInput
 from mpiga.fitness.goal import Goal
 from mpiga.genomes.genome import Genome
-from mpiga.operators.breeding import CHILD_ATTEMPTS, GIVEN, RANDOM, RANDOM_ATTEMPTS
+from mpiga.operators.breeding import CHILD_ATTEMPTS, RANDOM, START, until_feasible
 from mpiga.operators.replacement import admitted
 from mpiga.options import Options
 from mpiga.streams import stream
@@ -17,10 +17,10 @@ from mpiga.table import Array, Table, size, take
 
 # A generation is a generator, which runs in rounds. It asks by yielding designs (DESIGN_COLUMNS),
 # and is told their genome, id, objectives and violation; the last two are infinite for a failure.
-Outcome = TypeVar("Outcome")
-Rounds = Generator[Table, Table, Outcome]
+type Rounds[Returned] = Generator[Table, Table, Returned]
 
 DESIGN_COLUMNS = ("genome", "parents", "operation")
+RANDOM_ATTEMPTS = 200_000  # at feasible designs for a first generation, over all slots
 
 
 class State(NamedTuple):
@@ -116,19 +116,13 @@ class Strategy:
             designs = new_designs(self.genome.sample(count, rng), RANDOM)
             if first is not None:
                 designs["genome"][: len(first)] = first
-                designs["operation"][: len(first)] = GIVEN
+                designs["operation"][: len(first)] = START
             return designs
 
-        designs = draw(0)
-        if not self.feasible:
-            return designs
         attempts = max(CHILD_ATTEMPTS, RANDOM_ATTEMPTS // count)
-        rejected = np.flatnonzero(~self.feasible(designs["genome"]))
-        for attempt in range(1, attempts):
-            if not len(rejected):
-                break
-            designs["genome"][rejected] = draw(attempt)["genome"][rejected]
-            rejected = rejected[~self.feasible(designs["genome"][rejected])]
+        designs, rejected = until_feasible(self.feasible, draw, attempts)
+        if not len(rejected):
+            return designs
         if len(rejected) == count:
             raise BadInput(
                 f"fitness.feasible rejected all of {attempts * count:,} random designs. Loosen it, "

@@ -2,6 +2,8 @@
 
 import contextlib
 import importlib
+import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -78,6 +80,11 @@ class Code:
                 raise RunFailed(f"{self.name} raised an error:\n{user_traceback(error)}") from None
 
         return call
+
+
+def parameters_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """Those of the user's function, whose annotations may name what only a type checker has."""
+    return dict(inspect.signature(function, annotation_format=Format.STRING).parameters)
 
 
 @contextlib.contextmanager

@@ -97,7 +97,7 @@ class Tracer:
             self._thread.busy = True  # the handler opens files too
             try:
                 self._handlers[event](*arguments)
-            except (OSError, ValueError):  # a bad path: let the user's own call report it
+            except OSError, ValueError:  # a bad path: let the user's own call report it
                 pass
             finally:
                 self._thread.busy = False

@@ -88,7 +88,7 @@ def _best_by_generation(result: Result) -> Iterator[tuple[str, Any]]:
     """Pick the best design of some of the generations in which it changed."""
     history = result.history_table
     changed = np.r_[True, np.diff(history["best"]) != 0] & np.isfinite(history["violation"])
-    for number in history["generation"][changed][evenly(changed.sum(), 10)].tolist():
+    for number in history["generation"][changed][evenly(int(changed.sum()), 10)].tolist():
         members = result.members(number)
         slot = np.lexsort((members["fitness"] * result.goal.signs, members["violation"]))[0]
         yield _titled(result, members, slot, f"generation {number}")
@@ -96,7 +96,9 @@ def _best_by_generation(result: Result) -> Iterator[tuple[str, Any]]:
 
 def _random_members(result: Result, generation: int) -> Iterator[tuple[str, Any]]:
     members = result.members(generation)
-    for slot in sorted(np.random.default_rng(0).permutation(size(members))[:MOST_IN_MONTAGE]):
+    for slot in sorted(
+        np.random.default_rng(0).permutation(size(members))[:MOST_IN_MONTAGE].tolist()
+    ):
         yield _titled(result, members, slot, f"slot {slot}")
 
 

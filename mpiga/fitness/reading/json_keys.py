@@ -28,7 +28,7 @@ def value_at(path: Path, key: str) -> Any:
             return _in_document(path, (0, path.stat().st_size), key)
         except ValueError:
             return _in_document(path, last_line(path), key)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Unreadable("it is not valid JSON") from None
     except LookupError:
         raise Unreadable("") from None

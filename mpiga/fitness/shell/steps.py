@@ -41,7 +41,7 @@ class Step:
         """Take note that the reader of this step's pipe may close it early."""
         self.may_be_cut_off = True
 
-    def pipe_into(self, reader: "Step", errors_diverted: bool) -> None:
+    def pipe_into(self, reader: Step, errors_diverted: bool) -> None:
         """Take note of a later member of this step's pipeline."""
         if reader.program not in _READS_ALL:
             self.expect_cut_off()
