@@ -1,5 +1,6 @@
 """The manual names every setting, and its examples work."""
 
+import ast
 import os
 import re
 import shutil
@@ -9,15 +10,18 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import ROOT, sphere
+from support import ROOT, outcome, sphere
 
+import mpiga
+from mpiga import ask_tell, options
 from mpiga.batch.settings import Batch
+from mpiga.drivers import progress
 from mpiga.fitness.builtin import PROBLEMS
 from mpiga.fitness.outputs import Output
 from mpiga.fitness.read import CommandTable, FitnessTable, PolicyTable
 from mpiga.fitness.read_folders import FolderTable
 from mpiga.genomes.kinds import KINDS
-from mpiga.operators import mutation
+from mpiga.operators import mutation, ranking
 from mpiga.operators.read import FAMILIES
 from mpiga.operators.translation import TRANSLATIONS
 from mpiga.options import declared
@@ -27,6 +31,7 @@ from mpiga.settings.populations import IslandsTable, PopulationTable
 from mpiga.settings.read import RunTable
 from mpiga.settings.stop import Stop
 from mpiga.settings.variants import SweepTable, read_sweep
+from mpiga.strategies import strategy
 from mpiga.strategies.read import STRATEGIES, AlgorithmTable
 
 
@@ -148,6 +153,43 @@ def test_the_new_operator_of_the_architecture(run, monkeypatch):
     monkeypatch.setitem(mutation.MUTATIONS, "shake", names["shake"])
     algorithm = {"operations": [{"mutation": {"kind": "shake", "sigma": 0.02}}]}
     assert run(sphere, algorithm=algorithm).best.fitness < 0.1
+
+
+def run_block_of_the_architecture(number, *modules):
+    names = {name: value for module in modules for name, value in vars(module).items()}
+    exec(blocks("docs/architecture.md", "python")[number], names)
+    return names
+
+
+def test_the_new_strategy_of_the_architecture(project, twin, monkeypatch):
+    names = run_block_of_the_architecture(1, ranking, strategy, options)
+    monkeypatch.setitem(STRATEGIES, "narrowing", names["Narrowing"])
+    settings = {"algorithm": 'kind = "narrowing"\nfactor = 0.85', "stop": "generations = 25"}
+    project.sphere(**settings | {"stop": "evaluations = 55"}).run()
+    assert project.sphere(**settings).run().best.fitness < 0.01
+    assert project.outcome() == outcome(twin.sphere(**settings).run())
+
+
+def test_the_new_driver_of_the_architecture(project, twin):
+    drive = run_block_of_the_architecture(2, progress, ask_tell)["drive"]
+    drive(project.sphere().run_file, lambda genomes: (genomes**2).sum(axis=1))
+    assert project.outcome() == outcome(twin.sphere().run())
+
+
+def test_the_examples_of_ask_and_tell(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    exec("\n".join(blocks("docs/ask-and-tell.md", "python")), {})
+    assert mpiga.load("oven.h5").best.genome["heat"] == pytest.approx(180, abs=40)
+    assert mpiga.load("lab.h5").evaluations == 8
+
+
+def test_no_object_sets_the_fields_of_another():
+    """Those of Python's and Jinja's objects are their interface."""
+    foreign = {"sys", "spec", "self._thread", "node", "keyword"}
+    for path in ROOT.glob("mpiga/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                assert ast.unparse(node.value) in {"self", *foreign}, (path, node.lineno)
 
 
 def test_imports_point_down_the_architectures_table():

@@ -17,7 +17,7 @@ from mpiga.fitness.read_folders import KEPT
 from mpiga.genomes.expressions import Expression
 from mpiga.store.lock import read_status
 from mpiga.store.result import Design, Result
-from mpiga.store.state import RunState, SlowCall
+from mpiga.store.state import JobStatus, RunState
 from mpiga.words import counted, duration, shown
 
 _ENDINGS = {
@@ -92,7 +92,7 @@ def _job_lines(submission: SubmissionSummary) -> list[str]:
 
 def as_text(result: Result, submission: SubmissionSummary = None, failures: bool = True) -> str:
     status = read_status(result.saved.paths)
-    reason = submission["stopped"] if submission and submission["failed"] else status.get("message")
+    reason = submission["stopped"] if submission and submission["failed"] else status.message
     ending = {
         "finished": f"finished: {_ENDINGS.get(result.saved.state.ended_by or '')}",
         "running": "is running",
@@ -222,19 +222,19 @@ def _search_lines(result: Result) -> list[str]:
     return lines
 
 
-def _usage_lines(state: RunState, status: dict[str, Any]) -> list[str]:
+def _usage_lines(state: RunState, status: JobStatus) -> list[str]:
     usage = state.usage
     lines = []
     if usage.busy is not None:
         ranks = " then ".join(dict.fromkeys(str(job.ranks) for job in usage.jobs if job.end))
         calls = f"{counted(usage.calls, 'call')} in {duration(state.elapsed)}"
         lines.append(f"{ranks} scoring, busy {usage.busy:.0%} of the time; {calls}")
-    if (later := status.get("calls", 0) - usage.calls) > 0:
+    if (later := status.calls - usage.calls) > 0:
         lines.append(f"{counted(later, 'call')} since the last checkpoint, safe in the journal")
     if usage.guesses_used or usage.guesses_wasted:
         used = counted(usage.guesses_used, "guess")
         lines.append(f"look-ahead: {used} used, {usage.guesses_wasted:,} wasted")
-    slow = msgspec.convert(status["slow"], list[SlowCall]) if "slow" in status else usage.slow
+    slow = usage.slow if status.slow is None else status.slow
     return lines + [call.in_words() for call in slow[-3:]]
 
 

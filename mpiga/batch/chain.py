@@ -81,19 +81,18 @@ def _advance(run: Run, submission: Submission, kind: str, turn: int) -> None:
 
 
 def _settle(run: Run, verdicts: dict[bytes, Failure], may_repair: bool) -> tuple[list[Task], int]:
-    """Give up the designs that failed in score jobs and, to repair a round, those never scored.
+    """Give up the designs that failed in score jobs and, in a repair, those never scored.
 
     Give the designs that the run then waits for, and how many were lost.
     """
-    lost = 0
+    lost, generation = 0, run.generation
     while wanted := run.ask():
         tasks = [designs.task for designs in wanted]
         unscored = [_without(task, verdicts) for task in tasks]
         count = sum(len(task.keys) for task in unscored)
-        if count and not may_repair:
+        if count and not (may_repair and run.generation == generation):
             return [task for task in unscored if len(task.keys)], lost
         lost += count
-        may_repair = False
         for task in tasks:
             failures = {key: verdicts.get(key, LOST) for key in row_bytes(task.keys)}
             # Each generation is saved, so a test of the fitness cannot wait for the next.

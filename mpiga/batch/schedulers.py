@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 from mpiga.errors import RunFailed
 
 
-class Request(NamedTuple):
+class Resources(NamedTuple):
     """What a job asks of its scheduler."""
 
     name: str
@@ -46,14 +46,14 @@ def _clock(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{rest:02}"
 
 
-class Scheduler(Protocol):
+class BatchSystem(Protocol):
     """What a submission needs of a cluster's queue."""
 
     prefix: str  # of a directive
     array_index: str  # the variable that numbers the members of an array
     cancelling_releases: bool  # whether a job that waits for a cancelled one still runs
 
-    def directives(self, request: Request) -> list[str]: ...
+    def directives(self, request: Resources) -> list[str]: ...
 
     def submit(self, script: Path, log: Path, after: list[str], held: bool) -> str:
         """Queue a job and return its id. It starts once those `after` have ended, in any way."""
@@ -70,12 +70,12 @@ class Scheduler(Protocol):
         return False
 
 
-class Slurm(Scheduler):
+class Slurm(BatchSystem):
     prefix = "#SBATCH"
     array_index = "SLURM_ARRAY_TASK_ID"
     cancelling_releases = True
 
-    def directives(self, request: Request) -> list[str]:
+    def directives(self, request: Resources) -> list[str]:
         values = {
             "job-name": request.name,
             "time": _clock(request.seconds),
@@ -118,14 +118,14 @@ class Slurm(Scheduler):
         return True
 
 
-class Pbs(Scheduler):
+class Pbs(BatchSystem):
     """OpenPBS and PBS Professional. They name a job's log themselves, in the folder of `log`."""
 
     prefix = "#PBS"
     array_index = "PBS_ARRAY_INDEX"
     cancelling_releases = False
 
-    def directives(self, request: Request) -> list[str]:
+    def directives(self, request: Resources) -> list[str]:
         values = [
             ("N", request.name),
             ("l", f"walltime={_clock(request.seconds)}"),
@@ -159,4 +159,4 @@ class Pbs(Scheduler):
         return jobs
 
 
-SCHEDULERS: dict[str, Scheduler] = {"slurm": Slurm(), "pbs": Pbs()}
+SCHEDULERS: dict[str, BatchSystem] = {"slurm": Slurm(), "pbs": Pbs()}

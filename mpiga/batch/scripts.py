@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from mpiga.batch.plan import Job
-from mpiga.batch.schedulers import SCHEDULERS, Request
+from mpiga.batch.schedulers import SCHEDULERS, Resources
 from mpiga.batch.settings import Batch
 from mpiga.batch.submission import OWN_JOB
 from mpiga.options import listed
@@ -23,7 +23,7 @@ def script(job: Job, batch: Batch, run_file: Path, cores: int, token: str) -> st
     scheduler = SCHEDULERS[batch.scheduler]
     seconds = batch.seconds(job.kind)
     warning = round(min(max(10, seconds / 20), 120, seconds / 2)) if job.kind == "mpi" else 0
-    request = Request(
+    request = Resources(
         name=job.name(token),
         seconds=seconds,
         ranks=batch.ranks or 1,

@@ -76,8 +76,8 @@ def _ended_calls(paths: RunPaths) -> int:
 def _end(submission: Submission, last: bool) -> None:
     """End an MPI job whose run is unfinished, by the run's status and not its launcher's."""
     status = read_status(submission.paths)
-    if status.get("state") == "failed" and status["at"] > submission.began:
-        first_line = status["message"].partition("\n")[0]
+    if status.state == "failed" and status.at > submission.began:
+        first_line = status.message.partition("\n")[0]
         raise RunFailed(f"the run failed: {first_line}")
     if last:
         print("This is the last job, and the run is unfinished.", flush=True)

@@ -23,7 +23,7 @@ from mpiga.words import counted, duration, shown
 
 
 def submit(file: str, flags: Flags, dry_run: bool) -> bool:
-    """False if the run is finished already."""
+    """Queue the jobs that take the run to its end. False if it is finished already."""
     run_file, token = read_run_file(file), secrets.token_hex(3)
     paths, path = RunPaths(run_file.output), run_file.folder / Path(file).name
     opening = open_run(run_file, flags)
@@ -68,7 +68,7 @@ def submit(file: str, flags: Flags, dry_run: bool) -> bool:
 
 
 def _send(submission: Submission, jobs: list[Job], scripts: list[str]) -> str:
-    """The first is held, so that none starts before all are accepted. Gives its id."""
+    """Queue the jobs, and give the id of the first, which is held until all are accepted."""
     paths, scheduler, ids = submission.paths, SCHEDULERS[submission.scheduler], list[str]()
     run_log = paths.head.with_name(re.sub(r"\.h5$|$", ".log", paths.head.name, count=1))
     try:
@@ -98,15 +98,15 @@ def _withdrawn(submission: Submission, reason: object) -> RunFailed:
 
 def _described(planned: JobPlan, batch: Batch) -> str:
     if batch.ranks:
-        each = f"{counted(batch.ranks, 'rank')} for {duration(batch.seconds('mpi'))}"
-        return f"{counted(batch.jobs, 'job')} of {each}, one after the other, as far as needed."
+        detail = f"{counted(batch.ranks, 'rank')} for {duration(batch.seconds('mpi'))}"
+        return f"{counted(batch.jobs, 'job')} of {detail}, one after the other, as far as needed."
     kinds = Counter[str]()
     for job in planned.jobs:
         kinds[job.kind] += job.array_size
-    each = ", ".join(
+    detail = ", ".join(
         f"{count:,} {kind} ({duration(batch.seconds(kind))})" for kind, count in kinds.items()
     )
-    return f"{counted(kinds.total(), 'job')} for {counted(kinds['build'], 'generation')}: {each}."
+    return f"{counted(kinds.total(), 'job')} for {counted(kinds['build'], 'generation')}: {detail}."
 
 
 def _listing(planned: JobPlan, scripts: list[str], token: str) -> list[str]:
@@ -115,11 +115,8 @@ def _listing(planned: JobPlan, scripts: list[str], token: str) -> list[str]:
     lines, examples = [], dict[str, str]()
     for job, name, text in zip(planned.jobs, names, scripts, strict=True):
         after = ", ".join(names[place] for place in job.after)
-        lines.append(
-            f"  {name}"
-            + f" × {job.array_size}" * (job.array_size > 1)
-            + f", after {after}" * bool(after)
-        )
+        array = f" × {job.array_size}" if job.array_size > 1 else ""
+        lines.append(f"  {name}{array}, after {after}" if after else f"  {name}{array}")
         examples.setdefault(job.kind, f"\n# ---- {name}\n{text}".rstrip())
     return [*lines, *examples.values()]
 

@@ -8,7 +8,7 @@ from mpiga.analysis.cost import estimate
 from mpiga.analysis.summary import section
 from mpiga.batch.plan import plan
 from mpiga.batch.settings import read_batch
-from mpiga.cli.trial import Trial, Tried
+from mpiga.cli.trial import Trial, TrialCall
 from mpiga.drivers.opening import Flags, Opening, open_run
 from mpiga.errors import BadInput, Edited, RunFailed
 from mpiga.execution.vetting import alike
@@ -64,7 +64,7 @@ def _open(run_file: RunFile) -> tuple[Opening, list[str]]:
 
 def _examine(trial: Trial, search: Search, ranks: int) -> float:
     """Time a call in seconds, and raise if the fitness cannot guide a search."""
-    tried: list[Tried] = []
+    tried: list[TrialCall] = []
     for task in _designs(search):
         tried.append(trial.score(task, "another design" if tried else "the first design"))
         scored = [call for call in tried if np.isfinite(call.values).all()]
@@ -96,7 +96,7 @@ def _designs(search: Search) -> list[Task]:
     return [task.part(slice(row, row + 1)) for row in rows]
 
 
-def _sameness(scored: list[Tried], search: Search) -> str | None:
+def _sameness(scored: list[TrialCall], search: Search) -> str | None:
     """Complain of the first goal that has one value for all of these designs, if any has."""
     for column, name in enumerate(search.goal.directions):
         values = {call.values[column] for call in scored}
@@ -108,7 +108,7 @@ def _sameness(scored: list[Tried], search: Search) -> str | None:
     return None
 
 
-def _check_scratch(tried: list[Tried], ranks: int) -> None:
+def _check_scratch(tried: list[TrialCall], ranks: int) -> None:
     """Object to a file that every call wrote, since calls on several ranks would share it."""
     shared = set.intersection(*(call.scratch for call in tried))
     path = min(filter(is_fixed_name, shared), default=None)
@@ -118,7 +118,7 @@ def _check_scratch(tried: list[Tried], ranks: int) -> None:
         print(*section("Note", [f"on several ranks, {clash(path)}"]))
 
 
-def _check_repeats(first: Tried, again: Tried, search: Search) -> None:
+def _check_repeats(first: TrialCall, again: TrialCall, search: Search) -> None:
     if again.failure:
         raise RunFailed(f"a design that had been scored failed when run again: {again.failure}")
     for name, before, now in zip(search.goal.needed, first.values, again.values, strict=True):

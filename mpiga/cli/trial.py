@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from mpiga.analysis.summary import gene_lines, result_text, section
 from mpiga.disk import remove_tree
 from mpiga.errors import MpigaError
-from mpiga.execution.messages import Finished, Loaded, Sealed, Start, Stop
+from mpiga.execution.messages import Finished, Loaded, Quit, Sealed, Start
 from mpiga.execution.placement import locate_rank, share_out
 from mpiga.execution.report import Report
 from mpiga.execution.runner import make_runner, make_setup
@@ -22,7 +22,7 @@ from mpiga.words import duration, shown
 T = TypeVar("T")
 
 
-class Tried(NamedTuple):
+class TrialCall(NamedTuple):
     """What one call gave."""
 
     task: Task
@@ -50,11 +50,11 @@ class Trial:
         self._runner = make_runner(make_setup([self.fitness], share))
 
     def close(self) -> None:
-        self._runner.send(Stop())
+        self._runner.send(Quit())
         while self._runner.busy:
             self._runner.receive(0.1)
 
-    def score(self, task: Task, title: str) -> Tried:
+    def score(self, task: Task, title: str) -> TrialCall:
         """Make the call of a task of one design, and print what it did."""
         self._calls += 1
         genome = self.fitness.genome
@@ -72,7 +72,7 @@ class Trial:
         print(*lines, *section("Time", [duration(seconds)]), sep="\n", flush=True)
         values = self.fitness.goal.values(under("results", report.calls), 1)[0]
         scratch = {file.path for file in report.scratch if not file.content}
-        return Tried(task, values, failure.cause if failure else "", seconds, scratch)
+        return TrialCall(task, values, failure.cause if failure else "", seconds, scratch)
 
     def _call(self, task: Task) -> Report:
         with SIGNALS.caught():

@@ -142,7 +142,7 @@ def _time_of_calls(saved: Saved, flags: Flags) -> Span:
     first = times[0] if times else saved.paths.head.stat().st_mtime
     last = times[-1] if times else first
     if not saved.finished:
-        last = max(last, read_status(saved.paths).get("at", 0)) + 2 * PULSE
+        last = max(last, read_status(saved.paths).at) + 2 * PULSE
     return Span(first, math.inf if flags.beside_others else last)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from mpiga.engine.failures import FailedDesigns
 from mpiga.engine.ledger import LedgerView
 from mpiga.engine.round import NewDesigns, ScoredDesign
-from mpiga.engine.statistics import Generation, Statistics
+from mpiga.engine.statistics import ClosedGeneration, Statistics
 from mpiga.fitness.calls import Failure
 from mpiga.settings.read import Settings
 from mpiga.store.checkpoint import Checkpoint
@@ -46,7 +46,7 @@ class Record:
         self.scored_designs: dict[int, ScoredDesign] = {}  # one of each fitness that has any
         self._open: list[_Adopted] = []
         self._unwritten: list[_Adopted] = []
-        self._unwritten_generations: list[Generation] = []
+        self._unwritten_generations: list[ClosedGeneration] = []
         self._unwritten_bytes = self._members = 0
 
     def note_scores(self, designs: list[NewDesigns]) -> None:
@@ -71,7 +71,7 @@ class Record:
         self._unwritten += self._open
         self._open = []
         self._unwritten_generations.append(
-            Generation(generation, populations, self._ledger.evaluations, self._members)
+            ClosedGeneration(generation, populations, self._ledger.evaluations, self._members)
         )
         self._unwritten_bytes += sum(matrix.nbytes + 100 for matrix in genomes) + 100
         if self._unwritten_bytes >= _MOST_UNWRITTEN:

@@ -15,7 +15,7 @@ from mpiga.table import Array, Table, concat, size
 _COMMON_COLUMNS = ("id", "genome", "objectives", "violation", "means", "samples")
 
 
-class Generation(NamedTuple):
+class ClosedGeneration(NamedTuple):
     """A closed generation, with the run's evaluations and rows of members by its end."""
 
     number: int
@@ -47,7 +47,7 @@ class Statistics:
                 best, _ = self._by_name[self._graph.populations[number].name]
                 best.consider(designs["genome"][rows], entries[rows])
 
-    def close(self, generations: list[Generation]) -> None:
+    def close(self, generations: list[ClosedGeneration]) -> None:
         """Take in complete generations, in their order."""
         for number, populations, evaluations, members in generations:
             counts = {"generation": number, "evaluations": evaluations, "members": members}

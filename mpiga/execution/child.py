@@ -15,7 +15,7 @@ import psutil
 
 from mpiga.errors import MpigaError
 from mpiga.execution.channel import Channel
-from mpiga.execution.messages import Done, Sealed, Stop
+from mpiga.execution.messages import Done, Quit, Sealed
 from mpiga.fitness.calls import Fitness, Outcome, Task
 from mpiga.signals import JOB_SIGNALS
 
@@ -79,7 +79,7 @@ class Child:
 
     def dismiss(self) -> None:
         """Let it exit by itself if it is idle, and then kill what is left."""
-        self._channel.send(Stop())
+        self._channel.send(Quit())
         deadline = time.monotonic() + _LAST_WORDS
         while not self.busy and self.status is None and time.monotonic() < deadline:
             time.sleep(0.01)

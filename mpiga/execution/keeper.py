@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from mpiga.errors import MpigaError, RunFailed
 from mpiga.execution.channel import Channel
 from mpiga.execution.child import Child, adopt_orphans, kill_descendants
-from mpiga.execution.messages import Blame, Crashed, Finished, Loaded, Sealed, Setup, Start, Stop
+from mpiga.execution.messages import Blame, Crashed, Finished, Loaded, Quit, Sealed, Setup, Start
 from mpiga.execution.report import Report, no_calls, report
 from mpiga.fitness.calls import UNFINISHED, Failure, Fitness, Outcome, Task
 from mpiga.signals import JOB_SIGNALS, death_cause
@@ -58,7 +58,7 @@ class Keeper:
         with self._errors_to_rank():
             if self._await_loading():
                 self._rank.send(Loaded(time.monotonic() - began))
-        while not isinstance(order := self._rank.receive(None), Stop):
+        while not isinstance(order := self._rank.receive(None), Quit):
             if isinstance(order, Start):
                 with self._errors_to_rank():
                     self._rank.send(Finished(Sealed(self._run(order.task.open()))))

@@ -53,7 +53,7 @@ class Cancel:
     """End the task now, if there is one. It is reported as usual."""
 
 
-class Stop:
+class Quit:
     """End the task, and then the processes that make calls. The last reply is `Stopped`."""
 
 
@@ -90,5 +90,5 @@ class Done(NamedTuple):
     error: MpigaError | None
 
 
-Order = Start | Cancel | Stop
+Order = Start | Cancel | Quit
 Reply = Loaded | Finished | Stopped | MpigaError

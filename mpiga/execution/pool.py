@@ -19,7 +19,7 @@ _FAREWELL = 15.0  # seconds to wait for ranks to stop
 
 
 class Pool(Protocol):
-    """What the dispatcher needs. The benchmarks have one that runs on a simulated clock."""
+    """Ranks as the scheduler needs them. The tests have some whose time is simulated."""
 
     ranks: list[int]
     in_rank: bool  # calls run in the ranks themselves, so they cannot be cancelled
@@ -98,7 +98,7 @@ class Ranks:
         if not self._stop_deadline:
             self._stop_deadline = time.monotonic() + (1 if self.in_rank else _FAREWELL)
             for rank in self.ranks:
-                self._order(rank, messages.Stop())
+                self._order(rank, messages.Quit())
         return bool(self._at_work) and time.monotonic() < self._stop_deadline
 
     def close(self) -> None:

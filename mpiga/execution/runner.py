@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from mpiga.errors import MpigaError, RunFailed
 from mpiga.execution import messages
 from mpiga.execution.channel import Channel
-from mpiga.execution.messages import Finished, Loaded, Reply, Sealed, Setup, Start, Stop, Stopped
+from mpiga.execution.messages import Finished, Loaded, Quit, Reply, Sealed, Setup, Start, Stopped
 from mpiga.execution.placement import CoreShare
 from mpiga.signals import SIGNALS, death_cause
 
@@ -68,7 +68,7 @@ class InRank:
     def send(self, order: messages.Order) -> None:
         if isinstance(order, Start):
             self._replies.append(self._run(order.task.open()))
-        elif isinstance(order, Stop):
+        elif isinstance(order, Quit):
             self._replies.append(Stopped())
 
     def receive(self, wait: float) -> Reply | None:
@@ -119,7 +119,7 @@ class Supervised:
             if self._keeper.poll() is not None:  # it died while idle: no fault of this design
                 self._channel.close()
                 self._start_keeper()
-        elif isinstance(order, Stop):
+        elif isinstance(order, Quit):
             self._awaited = Stopped
         self._channel.send(order)
 

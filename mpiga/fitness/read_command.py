@@ -52,7 +52,7 @@ def read_command(
     line = CommandLine(command)
     for template in line.templates:
         template.check([*genome.parts, *folders.names])
-    library.opaque = True
+    library.expect_unseen_reads()
     words = [command] if isinstance(command, str) else [f'"{word}"' for word in command]
     library.mentions.in_command(" ".join(words), folders.names)
     return Command(genome, goal, False, line, outputs, fail_if, reader, seed, folders=folders)

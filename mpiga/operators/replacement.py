@@ -14,7 +14,7 @@ from mpiga.operators.ranking import ranks
 from mpiga.table import Array, Table, size
 
 
-class Arrival(NamedTuple):
+class Newcomer(NamedTuple):
     """What a rule goes by to choose the slot that a newcomer takes."""
 
     both: Table  # the old population, and then the newcomers
@@ -25,16 +25,16 @@ class Arrival(NamedTuple):
     genome: Genome
 
 
-def _most_similar(arrival: Arrival) -> int:
+def _most_similar(arrival: Newcomer) -> int:
     genomes = arrival.both["genome"]
     return int(distances(arrival.genome, genomes[arrival.rows], genomes[[arrival.row]]).argmin())
 
 
-def _worst(arrival: Arrival) -> int:
+def _worst(arrival: Newcomer) -> int:
     return int(arrival.rank[arrival.rows].argmax())
 
 
-def _fitness_uniform(arrival: Arrival) -> int:
+def _fitness_uniform(arrival: Newcomer) -> int:
     """Any design from the fullest of √n bands of fitness (Legg and Hutter's FUDS)."""
     if arrival.both["violation"][arrival.rows].any():
         return _worst(arrival)
@@ -46,7 +46,7 @@ def _fitness_uniform(arrival: Arrival) -> int:
     return int(crowd[int(arrival.draw * len(crowd))])
 
 
-REPLACEMENTS: dict[str, Callable[[Arrival], int]] = {
+REPLACEMENTS: dict[str, Callable[[Newcomer], int]] = {
     "worst": _worst,
     "random": lambda arrival: int(arrival.draw * len(arrival.rows)),
     "most-similar": _most_similar,
@@ -78,7 +78,7 @@ def admitted(
         if len(rows) < room:
             rows = np.append(rows, row)
         else:
-            arrival = Arrival(both, rank, rows, row, draw, genome)
+            arrival = Newcomer(both, rank, rows, row, draw, genome)
             slot = REPLACEMENTS[rule](arrival) if isinstance(rule, str) else rule[row - members]
             if fair and rank[row] > rank[rows[slot]]:
                 continue

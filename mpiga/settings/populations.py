@@ -41,7 +41,7 @@ class IslandsTable:
 
 
 def _grid(island: int, count: int) -> list[int]:
-    """The squarest that wraps round."""
+    """An island's neighbours on the squarest grid that wraps round."""
     rows = max(side for side in range(1, math.isqrt(count) + 1) if not count % side)
     row, column = divmod(island, columns := count // rows)
     steps = ((0, -1), (0, 1), (-1, 0), (1, 0))
@@ -65,69 +65,75 @@ def read_islands(run: Options) -> Options | None:
 
 
 def population_settings(run: Options) -> dict[str, Options]:
-    """By name. A plain run's one population has the empty name, and islands have numbers."""
+    """Each population's tables by its name: none in a plain run, and a number for an island."""
     islands = read_islands(run)
-    given: Options = {str(n + 1): {} for n in range(islands["count"])} if islands else {}
-    own = options.convert(run.get("populations") or {}, dict[str, Any], "populations")
-    for name in own.keys() - given.keys() if islands else ():
-        if name.isdigit():
-            raise BadInput(f"populations.{name} is no island: they go from 1 to {len(given)}.")
-    given |= own
-    if not given:
+    count = islands["count"] if islands else 0
+    tables: Options = {str(number + 1): {} for number in range(count)}
+    named = options.convert(run.get("populations") or {}, dict[str, Any], "populations")
+    for name in named:
+        if islands and name.isdigit() and name not in tables:
+            raise BadInput(f"populations.{name} is no island: they go from 1 to {count}.")
+    tables |= named
+    if not tables:
         return {"": {name: run.get(name) for name in SECTIONS} | {"generations": None}}
-    if len(given) > MOST_POPULATIONS:
-        raise BadInput(f"populations has {len(given)} tables, but the limit is {MOST_POPULATIONS}.")
-    return {name: _inheriting(run, own, name) for name, own in given.items()}
+    if len(tables) > MOST_POPULATIONS:
+        raise BadInput(
+            f"populations has {len(tables)} tables, but the limit is {MOST_POPULATIONS}."
+        )
+    return {name: _inheriting(run, table, name) for name, table in tables.items()}
 
 
 def _inheriting(run: Options, table: Any, name: str) -> Options:
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
         raise BadInput(f"populations has {name!r}, but a name takes only letters, digits, _ and -.")
-    own = options.read(options.declared(PopulationTable), table, f"populations.{name}")
-    for key in (own["fitness"] or {}).keys() & options.declared(PolicyTable).keys() - {"timeout"}:
-        raise BadInput(f"populations.{name}.fitness.{key} holds for all. Set it under [fitness].")
-    return own | overridden(run, own)
+    table = options.read(options.declared(PopulationTable), table, f"populations.{name}")
+    for key in table["fitness"] or {}:
+        if key in options.declared(PolicyTable) and key != "timeout":
+            raise BadInput(
+                f"populations.{name}.fitness.{key} holds for all. Set it under [fitness]."
+            )
+    return table | overridden(run, table)
 
 
-def overridden(run: Options, own: Options) -> Options:
+def overridden(run: Options, changes: Options) -> Options:
     """The run's fitness, genome and algorithm with these changes, less what they make senseless."""
-    (fitness, genome, algorithm), (new_fitness, new_genome, new_algorithm) = (
-        [options.convert(table.get(name) or {}, dict[str, Any], name) for name in SECTIONS]
-        for table in (run, own)
-    )
+    fitness, genome, algorithm = _sections(run)
+    new_fitness, new_genome, new_algorithm = _sections(changes)
     unsuited = {"weights"} if "goal" in new_fitness else set()
     if sources := (new_fitness.keys() & SOURCES) - fitness.keys():
-        unsuited |= {*SOURCES, *options.declared(CommandTable), "vectorized", "parameters"}
-        unsuited |= options.declared(FolderTable).keys()
-        unsuited |= {"goal", "limits", "weights"} if "builtin" in sources else set()
+        unsuited |= {*SOURCES, *options.declared(CommandTable), *options.declared(FolderTable)}
+        unsuited |= {"vectorized", "parameters"}
+    if "builtin" in sources:
+        unsuited |= {"goal", "limits", "weights"}
     fitness = merged({k: v for k, v in fitness.items() if k not in unsuited}, new_fitness)
-    if (kind := new_algorithm.get("kind", algorithm.get("kind"))) != algorithm.get("kind"):
-        common = common_keys(kind)
-        algorithm = {k: v for k, v in algorithm.items() if k in common} | {"kind": kind}
+    kind = new_algorithm.get("kind", algorithm.get("kind"))
+    if kind != algorithm.get("kind"):
+        algorithm = {k: v for k, v in algorithm.items() if k in common_keys(kind)} | {"kind": kind}
     genome = merged({} if "builtin" in fitness else genome, new_genome)
-    return {
-        "fitness": fitness,
-        "genome": genome or None,
-        "algorithm": merged(algorithm, new_algorithm),
-    }
+    algorithm = merged(algorithm, new_algorithm)
+    return {"fitness": fitness, "genome": genome or None, "algorithm": algorithm}
 
 
-def merged(shared: Any, own: Any, verbatim: bool = False) -> Any:
-    """Merge key by key, unless `own` names another kind.
+def _sections(run: Options) -> list[Options]:
+    return [options.convert(run.get(name) or {}, dict[str, Any], name) for name in SECTIONS]
+
+
+def merged(shared: Any, changes: Any, verbatim: bool = False) -> Any:
+    """Merge key by key, unless `changes` names another kind.
 
     An empty table unsets its key, except where it is a value: as `local_search`, which it turns
     on, and in a `verbatim` table, unless it takes the place of another value there.
     """
-    if isinstance(shared, str) and isinstance(own, dict) and "by" not in own:
+    if isinstance(shared, str) and isinstance(changes, dict) and "by" not in changes:
         shared = {"kind": shared}
-    if not (isinstance(shared, dict) and isinstance(own, dict)):
-        return own
-    if own.get("kind", shared.get("kind")) != shared.get("kind") or (
-        "genes" in own and "kind" in shared
+    if not (isinstance(shared, dict) and isinstance(changes, dict)):
+        return changes
+    if changes.get("kind", shared.get("kind")) != shared.get("kind") or (
+        "genes" in changes and "kind" in shared
     ):
-        return own
+        return changes
     table = shared.copy()
-    for key, value in own.items():
+    for key, value in changes.items():
         inner = verbatim or key in _VERBATIM
         table[key] = value if key in _WHOLE else merged(shared.get(key), value, inner)
     return {

@@ -1,4 +1,4 @@
-"""Turn given settings into everything that a run needs."""
+"""Turn a run file into everything that a run needs."""
 
 import json
 import secrets
@@ -43,6 +43,8 @@ class RunTable:
 
 
 class Settings(NamedTuple):
+    """A run file, checked and made into objects."""
+
     graph: Graph
     fitnesses: list[Fitness]
     policy: Policy
@@ -53,7 +55,7 @@ class Settings(NamedTuple):
 
 
 def read_settings(run_file: RunFile, saved: Saved | None = None) -> Settings:
-    """With `saved`, whatever the user has left as it was means what it meant then."""
+    """Check and complete the settings. What is as it was in a `saved` run keeps its meaning."""
     try:
         return _read(run_file, saved)
     except BadInput as error:
@@ -71,27 +73,34 @@ def _read(run_file: RunFile, saved: Saved | None) -> Settings:
     if saved:
         tables = _as_before(tables, saved)
     links = read_links(run["edges"], islands, list(tables))
-    reader, searches, own = _Reader(run_file, seed, saved), {}, {}
+    reader = _Reader(run_file, seed, saved)
+    searches, filled_in = {}, {}
     for name, table in tables.items():
-        seeded, written = bool(waits(name, links)), (run["populations"] or {}).get(name, {})
+        seeded = bool(waits(name, links))
+        written = (run["populations"] or {}).get(name, {})
         if seeded and "start" not in written.get("algorithm", {}):
             table["algorithm"].pop("start", None)  # the shared designs are for the first phase
         try:
-            searches[name], own[name] = reader.population(name, table, seeded)
+            searches[name], filled_in[name] = reader.population(name, table, seeded)
         except BadInput as error:
             raise BadInput(f"population {name}: {error}" if name else error) from None
     graph = read_graph(searches, tables, links, reader.library)
     stop = read_stop(run["stop"] or {}, graph)
     final = next(name for name, search in searches.items() if search is graph.final)
-    resolved = {"seed": seed, **{key: own[final][key] for key in SECTIONS}, "stop": stop.resolved}
+    resolved = {
+        "seed": seed,
+        **{key: filled_in[final][key] for key in SECTIONS},
+        "stop": stop.resolved,
+    }
     if graph.named:
         edges = [link.table for link in links if link.where != "islands"]
-        resolved |= {"populations": own, "final": final, "islands": islands, "edges": edges}
-    fitnesses = [scoring.fitness for scoring in reader.scorings]
+        resolved |= {"populations": filled_in, "final": final, "islands": islands, "edges": edges}
+    fitnesses = [settings.fitness for settings in reader.fitness_settings]
     check_together(fitnesses)
     if not saved:
         _check_genes_are_used(fitnesses)
-    policy, written = reader.scorings[0].policy, _storable(run_file.table)
+    policy = reader.fitness_settings[0].policy
+    written = _storable(run_file.table)
     return Settings(graph, fitnesses, policy, stop, written, _storable(resolved), reader.library)
 
 
@@ -108,21 +117,27 @@ class _Reader:
                 Path("/dev/stdout").resolve(),
             ],
         )
-        self.scorings: list[FitnessSettings] = []
+        self.fitness_settings: list[FitnessSettings] = []
         self._tables: list[tuple[list[Any], int]] = []
 
     def population(self, name: str, table: Options, seeded: bool) -> tuple[Search, Options]:
         number = self._fitness(name, table)
-        scoring, seed = self.scorings[number], f"{self.seed} {name}" if name else self.seed
+        settings, seed = self.fitness_settings[number], f"{self.seed} {name}" if name else self.seed
         strategy, algorithm = read_strategy(
-            table["algorithm"] or {}, seed, scoring, self.library, seeded
+            table["algorithm"] or {}, seed, settings, self.library, seeded
         )
         kept = self.saved.start(name) if self.saved else None
-        start = read_start(algorithm.get("start"), scoring, strategy.population, self.library, kept)
-        fitness = scoring.fitness
-        search = Search(strategy, fitness.genome, fitness.goal, scoring.sampling, start, number)
-        own = {"algorithm": algorithm, "generations": table["generations"], "cache": fitness.owner}
-        return search, scoring.resolved | own
+        start = read_start(
+            algorithm.get("start"), settings, strategy.population, self.library, kept
+        )
+        fitness = settings.fitness
+        search = Search(strategy, fitness.genome, fitness.goal, settings.sampling, start, number)
+        resolved = {
+            "algorithm": algorithm,
+            "generations": table["generations"],
+            "cache": fitness.owner,
+        }
+        return search, settings.resolved | resolved
 
     def _fitness(self, name: str, table: Options) -> int:
         tables = [table["fitness"], table["genome"]]
@@ -131,18 +146,21 @@ class _Reader:
                 return number
         if not tables[0]:
             raise BadInput("fitness is missing.")
-        scoring = read_fitness(tables[0], tables[1], name, self.seed, self.files, self.library)
-        same = (n for n, known in enumerate(self.scorings) if known.gives_the_same(scoring))
-        if (number := next(same, len(self.scorings))) == len(self.scorings):
-            self.scorings.append(scoring)
+        settings = read_fitness(tables[0], tables[1], name, self.seed, self.files, self.library)
+        same = (
+            n for n, known in enumerate(self.fitness_settings) if known.gives_the_same(settings)
+        )
+        if (number := next(same, len(self.fitness_settings))) == len(self.fitness_settings):
+            self.fitness_settings.append(settings)
         self._tables.append((tables, number))
         return number
 
 
 def _check_genes_are_used(fitnesses: list[Fitness]) -> None:
-    """A coarse model may leave out a gene that another fitness uses."""
+    """Refuse a gene that no fitness uses. A coarse model alone may leave one out."""
     used = {name for fitness in fitnesses for name in fitness.names_used}
-    for name in (name for own in fitnesses for name in own.genome.parts if name not in used):
+    unused = (name for fitness in fitnesses for name in fitness.genome.parts if name not in used)
+    if name := next(unused, None):
         raise BadInput(
             f"the gene {name} is in no template and not in fitness.command, so it would change "
             f"nothing. Write {{{{ {name} }}}} where it belongs, or take it out of the genome."
@@ -150,14 +168,16 @@ def _check_genes_are_used(fitnesses: list[Fitness]) -> None:
 
 
 def _as_before(tables: dict[str, Options], saved: Saved) -> dict[str, Options]:
-    """So that neither a new release's defaults nor the order of keys can alter a run."""
+    """Fill in the saved defaults and order of keys, so that new ones cannot alter the run."""
     written, resolved = population_settings(saved.state.written), populations_of(saved.settings)
     if tables.keys() != resolved.keys():
         return tables
-    return {name: _meant(tables[name], written[name], resolved[name]) for name in resolved}
+    return {
+        name: _with_saved_defaults(tables[name], written[name], resolved[name]) for name in resolved
+    }
 
 
-def _meant(table: Options, written: Options, resolved: Options) -> Options:
+def _with_saved_defaults(table: Options, written: Options, resolved: Options) -> Options:
     table = table.copy()
     for section in ("genome", "algorithm"):
         if table[section] == written[section] and (table[section] or section == "algorithm"):

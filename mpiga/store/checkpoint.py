@@ -33,7 +33,7 @@ class Checkpoint:
         self.paths = paths
         self.id = secrets.token_hex(8)
         self.damaged_records, self.finished = 0, False
-        self._layouts = {table: hdf.Layout() for table in GROWING}  # of the whole run
+        self._shapes = {table: hdf.TableShape() for table in GROWING}  # of the whole run
         self._tail: dict[str, list[Table]] = {table: [] for table in GROWING}
         self._tail_bytes = 0
         self._part_rows: list[dict[str, int]] = []
@@ -56,8 +56,8 @@ class Checkpoint:
             for block in saved.blocks(table):
                 block = take(block, slice(left))
                 left -= size(block)
-                if self._layouts[table].rows < sealed:
-                    self._layouts[table].extend(block)
+                if self._shapes[table].rows < sealed:
+                    self._shapes[table].extend(block)
                 else:
                     self.add(table, block)
                 yield table, block
@@ -74,14 +74,14 @@ class Checkpoint:
 
     def add(self, table: str, block: Table) -> None:
         if size(block):
-            self._layouts[table].extend(block)
+            self._shapes[table].extend(block)
             self._tail[table].append(block)
             self._tail_bytes += sum(column.nbytes + 100 for column in block.values())
             if self._tail_bytes > LARGE:
                 self._seal()
 
     def rows(self, table: str) -> int:
-        return self._layouts[table].rows
+        return self._shapes[table].rows
 
     @property
     def has_journal(self) -> bool:
@@ -124,8 +124,8 @@ class Checkpoint:
         for table, block in open_rows:
             self.add(table, block)
             unsettled[table] += size(block)
-        whole = {table: (self._layouts[table], self._blocks(table)) for table in GROWING}
-        self._write_head(head, whole, [], [], unsettled)
+        all_rows = {table: (self._shapes[table], self._blocks(table)) for table in GROWING}
+        self._write_head(head, all_rows, [], [], unsettled)
         self.finished = True
         self.close()
 
@@ -145,7 +145,7 @@ class Checkpoint:
         name = _texts({"name": part_name(self.id, number)})
         path = self.paths.part(number)
         hdf.write(path, self.paths.folder / "writing", {}, tables | {"part": name})
-        self._part_rows.append({table: layout.rows for table, (layout, _) in tables.items()})
+        self._part_rows.append({table: shape.rows for table, (shape, _) in tables.items()})
         self._part_bytes.append(path.stat().st_size)
         self._tail, self._tail_bytes = {table: [] for table in GROWING}, 0
 
@@ -157,7 +157,7 @@ class Checkpoint:
         part_bytes: list[int],
         unsettled: dict[str, int],
     ) -> None:
-        head_rows = {table: layout.rows for table, (layout, _) in growing.items()}
+        head_rows = {table: shape.rows for table, (shape, _) in growing.items()}
         state = SavedState(
             **msgspec.structs.asdict(head.state),
             id=self.id,

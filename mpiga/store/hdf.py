@@ -22,7 +22,7 @@ BLOCK = 16_000_000  # bytes that a reader holds at one time
 
 
 @dataclass
-class Layout:
+class TableShape:
     """How many rows a table has, and an empty example of each column."""
 
     rows: int = 0
@@ -35,14 +35,14 @@ class Layout:
                 self.columns[name] = column[:0].copy()
 
 
-Source = tuple[Layout, Iterable[Table]]
+Source = tuple[TableShape, Iterable[Table]]
 
 
 def source(blocks: list[Table]) -> Source:
-    layout = Layout()
+    shape = TableShape()
     for block in blocks:
-        layout.extend(block)
-    return layout, blocks
+        shape.extend(block)
+    return shape, blocks
 
 
 def _dataset(table: str, column: str) -> str:
@@ -84,7 +84,7 @@ def write(
     path: Path, temporary: Path, attributes: Mapping[str, Any], tables: Mapping[str, Source]
 ) -> None:
     """Replace `path` at one stroke. HDF5 lays the file out, and the rows are streamed into it."""
-    index = [(table, name) for table, (layout, _) in tables.items() for name in layout.columns]
+    index = [(table, name) for table, (shape, _) in tables.items() for name in shape.columns]
     listing = {
         "column": np.array([f"{table}/{name}".encode() for table, name in index]),
         "xxh3": np.zeros(len(index), np.uint64),
@@ -99,11 +99,11 @@ def write(
             offsets = _lay_out(file, attributes, tables)
             file.check()
             checksums = {place: xxh3_64() for place in offsets}
-            for table, (layout, blocks) in tables.items():
+            for table, (shape, blocks) in tables.items():
                 if table == "checksums":
                     listing["xxh3"][:] = [checksums[place].intdigest() for place in index]
                 for batch in _batches(blocks):
-                    for name, example in layout.columns.items():
+                    for name, example in shape.columns.items():
                         pieces = column_blocks(batch, name, example.shape[1:])
                         column = np.concatenate(pieces, dtype=example.dtype)
                         data = column.reshape(-1).view(np.uint8)
@@ -146,10 +146,10 @@ def _lay_out(
     offsets = {}
     with h5py.File(file, "w", libver=("v108", "v108")) as h5:  # with checksums, for any reader
         h5.attrs.update({"mpiga_format": FORMAT, **attributes})
-        for table, (layout, _) in tables.items():
-            for name, example in layout.columns.items():
+        for table, (shape, _) in tables.items():
+            for name, example in shape.columns.items():
                 kind = h5py.h5t.py_create(example.dtype)
-                space = h5py.h5s.create_simple((layout.rows, *example.shape[1:]))
+                space = h5py.h5s.create_simple((shape.rows, *example.shape[1:]))
                 place = _dataset(table, name).encode()
                 dataset = h5py.h5d.create(h5.id, place, kind, space, dcpl=plain, lcpl=links)
                 offsets[table, name] = dataset.get_offset() or 0
@@ -159,8 +159,9 @@ def _lay_out(
 class Tables:
     """Reads one file as it was when it was opened, even if it has been replaced since."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, verified: set[str] | None = None) -> None:
         self.path = path
+        self._verified = set() if verified is None else verified  # columns, which it adds to
         self._file = path.open("rb")
         weakref.finalize(self, self._file.close)
         if self._file.read(8) != b"\x89HDF\r\n\x1a\n":
@@ -176,7 +177,6 @@ class Tables:
                 raise damaged(path, "its list of columns does not match its checksum")
             names = [name.decode() for name in listed]
             self._checksums = dict(zip(names, h5["checksums/xxh3"][:].tolist(), strict=True))
-        self.verified: set[str] = set()
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -209,21 +209,21 @@ class Tables:
                 yield self.read(table, columns, slice(start, min(rows, start + step)))
 
     def _rows(self, dataset: Any, name: str, rows: Any) -> Array:
-        if name not in self.verified:
+        if name not in self._verified:
             checksum, step = xxh3_64(), max(1, BLOCK * len(dataset) // max(1, dataset.nbytes))
             for start in range(0, len(dataset), step):
                 checksum.update(dataset[start : start + step].reshape(-1).view(np.uint8))
             if checksum.intdigest() != self._checksums[name]:
                 raise damaged(self.path, f"{name} does not match its checksum")
-            self.verified.add(name)
+            self._verified.add(name)
         if isinstance(rows, slice):
             return dataset[rows]
         wanted, order = np.unique(rows, return_inverse=True)
         # HDF5 is slow at scattered rows, so read the stretches that hold them.
         stretch = wanted // max(1, BLOCK // 16 * len(dataset) // max(1, dataset.nbytes))
         groups = np.split(wanted, np.flatnonzero(np.diff(stretch)) + 1) if len(wanted) else []
-        found = [dataset[group[0] : group[-1] + 1][group - group[0]] for group in groups]
-        return np.concatenate([dataset[:0], *found])[order]
+        pieces = [dataset[group[0] : group[-1] + 1][group - group[0]] for group in groups]
+        return np.concatenate([dataset[:0], *pieces])[order]
 
 
 def _not_a_run(path: Path) -> BadInput:

@@ -6,31 +6,31 @@ one node only, so the job also rewrites a status file every few seconds: a pulse
 
 import contextlib
 import fcntl
-import json
 import os
 import secrets
 import socket
 import threading
 import time
-from typing import IO, Any
+from typing import IO
 
 import msgspec
+from msgspec.structs import replace
 
 from mpiga.disk import remove_tree
 from mpiga.errors import BadInput, Interrupted, Locked, RunFailed, cannot_write
 from mpiga.fitness.read_folders import SCRATCH
 from mpiga.store.paths import RunPaths
-from mpiga.store.state import SlowCall
+from mpiga.store.state import JobStatus, SlowCall
 
 PULSE = 2.0  # seconds
 _LINGER = 4.0  # ranks can outlive their killed launcher for a moment
 _SURELY_DEAD = 300.0  # without a pulse, whatever the two nodes' clocks say
 
 
-def read_status(paths: RunPaths) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError):
-        return dict(json.loads(paths.status.read_bytes()))
-    return {}
+def read_status(paths: RunPaths) -> JobStatus:
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(paths.status.read_bytes(), type=JobStatus)
+    return JobStatus()
 
 
 def _flock(file: IO[bytes], kind: int) -> bool | None:
@@ -44,10 +44,10 @@ def _flock(file: IO[bytes], kind: int) -> bool | None:
     return True
 
 
-def _may_live(status: dict[str, Any], flock_works: bool, silence: float) -> bool:
+def _may_live(status: JobStatus, flock_works: bool, silence: float) -> bool:
     """Whether the status names a running job that the lock cannot speak for."""
-    vouched = flock_works and status.get("host") == socket.gethostname()
-    return status.get("state") == "running" and not vouched and time.time() - status["at"] < silence
+    vouched = flock_works and status.host == socket.gethostname()
+    return status.state == "running" and not vouched and time.time() - status.at < silence
 
 
 def is_running(paths: RunPaths) -> bool:
@@ -60,7 +60,7 @@ def is_running(paths: RunPaths) -> bool:
 
 
 class Lock:
-    """Creates the run's folder, and removes it again if nothing is left in it."""
+    """Holds a run for one job. It makes the run's folder, and removes it if that stays empty."""
 
     def __init__(self, paths: RunPaths) -> None:
         self.paths = paths
@@ -71,14 +71,9 @@ class Lock:
             self._file = self._acquire()
         except OSError as error:
             raise cannot_write(paths.folder, error) from None
-        self.earlier = read_status(paths)
-        self.status: dict[str, Any] = {
-            "state": "running",
-            "job": secrets.token_hex(8),
-            "host": socket.gethostname(),
-            "process": os.getpid(),
-            "elapsed": self.earlier.get("elapsed", 0.0),
-        }
+        self._earlier = read_status(paths)
+        names = secrets.token_hex(8), socket.gethostname(), os.getpid()
+        self._status = JobStatus("running", *names, elapsed=self._earlier.elapsed)
         self._write()
         self._pulse = threading.Thread(target=self._beat, daemon=True)
         self._pulse.start()
@@ -100,7 +95,7 @@ class Lock:
                     return file
             time.sleep(0.05)
         other = read_status(self.paths)
-        who = f" (process {other['process']} on {other['host']})" if other else ""
+        who = f" (process {other.process} on {other.host})" if other.host else ""
         raise Locked(f"another job is already running {self.paths.head}{who}.")
 
     def _has_pulse(self, flock_works: bool) -> bool:
@@ -109,14 +104,12 @@ class Lock:
         while _may_live(before, flock_works, _SURELY_DEAD) and time.monotonic() < deadline:
             time.sleep(PULSE / 8)
             if (now := read_status(self.paths)) != before:
-                return now.get("state") == "running"
+                return now.state == "running"
         return False
 
     def _beat(self) -> None:
         while not self._ended.wait(PULSE):
-            self._lost = (
-                read_status(self.paths).get("job", self.status["job"]) != self.status["job"]
-            )
+            self._lost = read_status(self.paths).job not in ("", self._status.job)
             if self._lost:
                 return
             self._write()
@@ -124,22 +117,22 @@ class Lock:
     def _write(self) -> None:
         temporary = self.paths.status.with_suffix(".new")
         with contextlib.suppress(OSError):  # a full disk is reported by the writes that matter
-            temporary.write_text(json.dumps(self.status | {"at": time.time()}))
+            temporary.write_bytes(msgspec.json.encode(replace(self._status, at=time.time())))
             temporary.replace(self.paths.status)
 
     @property
     def elapsed(self) -> float:
         """The run's time so far, as the latest job has told it."""
-        return self.status["elapsed"]
+        return self._status.elapsed
 
     def begin(self, elapsed: float) -> None:
         """From now on, leave word of how this job ends."""
         self._begun = True
-        self.status["elapsed"] = elapsed
+        self._status = replace(self._status, elapsed=elapsed)
 
     def note_progress(self, elapsed: float, calls: int, slow: list[SlowCall]) -> None:
         """Let the next pulse say how far the run is."""
-        self.status |= {"elapsed": elapsed, "calls": calls, "slow": msgspec.to_builtins(slow)}
+        self._status = replace(self._status, elapsed=elapsed, calls=calls, slow=slow)
 
     def finish(self) -> None:
         """Remove what a finished run no longer needs. The lock's own files go as it is released."""
@@ -158,20 +151,17 @@ class Lock:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         """Leave word of how the job ended or, if it never began, the word that we found."""
-        failed = error and not isinstance(error, Interrupted)
-        state = (
-            "finished"
-            if self._finished
-            else self._begun and ("failed" if failed else "interrupted")
-        )
-        message = str(error) if isinstance(error, RunFailed | BadInput) else ""
         self._ended.set()
         self._pulse.join()
+        status = self._earlier
+        if self._begun:
+            state = "failed" if error and not isinstance(error, Interrupted) else "interrupted"
+            message = str(error) if isinstance(error, RunFailed | BadInput) else ""
+            message = message.encode(errors="replace").decode()  # a file's name may be no text
+            status = replace(self._status, state=state, message=message)
         if not self._lost:
-            self.status = (
-                self.status | {"state": state, "message": message} if state else self.earlier
-            )
-            if self.status.get("state") in ("interrupted", "failed"):
+            self._status = status
+            if status.state in ("interrupted", "failed") and not self._finished:
                 self._write()
             else:
                 self.paths.status.unlink(missing_ok=True)

@@ -46,7 +46,7 @@ class Result(View):
             return "finished"
         if is_running(self.saved.paths) or Saved(self.saved.paths).finished:  # since it was read
             return "running"
-        return "failed" if read_status(self.saved.paths).get("state") == "failed" else "interrupted"
+        return "failed" if read_status(self.saved.paths).state == "failed" else "interrupted"
 
     @cached_property
     def leaders(self) -> list[Design]:

@@ -86,14 +86,13 @@ class Saved:
             return self.head
         path = self.paths.part(number)
         try:
-            part = Tables(path)
+            part = Tables(path, self._verified.setdefault(number, set()))
         except FileNotFoundError:
             raise damaged(path) from None
         except BadInput:
             raise damaged(path, "it is no longer a part of a run") from None
         if part.read("part")["name"][0].decode() != part_name(self.state.id, number):
             raise damaged(path, "it belongs elsewhere")
-        part.verified = self._verified.setdefault(number, part.verified)
         return part
 
     def blocks(self, table: str, columns: list[str] | None = None) -> Iterator[Table]:
@@ -106,11 +105,11 @@ class Saved:
         files = starts.searchsorted(rows, side="right") - 1
         if not len(rows):  # the columns alone
             return take(self.take(table, np.zeros(1, int), columns), slice(0))
-        found = [
+        pieces = [
             self.file(number).read(table, columns, rows[files == number] - starts[number])
             for number in np.unique(files).tolist()
         ]
-        return take(concat(found), files.argsort(kind="stable").argsort())
+        return take(concat(pieces), files.argsort(kind="stable").argsort())
 
 
 def populations_of(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:

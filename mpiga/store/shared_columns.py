@@ -11,7 +11,7 @@ from mpiga.store.saved import populations_of
 from mpiga.table import Array, Table, size, take, widened
 
 
-class Judged(Protocol):
+class _HasGenomeAndGoal(Protocol):
     @property
     def genome(self) -> Genome: ...
 
@@ -20,23 +20,25 @@ class Judged(Protocol):
 
 
 class SharedColumns:
-    """`fitnesses` are in the order in which the populations of `settings` first have them."""
+    """Widens each population's rows to the shared tables, and narrows them again.
 
-    def __init__(self, settings: dict[str, Any], fitnesses: Sequence[Judged]) -> None:
+    `fitnesses` are in the order in which the populations of `settings` first have them.
+    """
+
+    def __init__(self, settings: dict[str, Any], fitnesses: Sequence[_HasGenomeAndGoal]) -> None:
         self._fitnesses, self._named = fitnesses, "populations" in settings
-        tables = populations_of(settings).values()
-        caches = list(dict.fromkeys(own.get("cache") for own in tables))
-        self.fitness_of = np.array([caches.index(own.get("cache")) for own in tables])
-        rows = [
-            own.genome.pack(np.empty((0, own.genome.length), own.genome.dtype)) for own in fitnesses
-        ]
-        genome = np.empty((0, max(own.shape[1] for own in rows)), np.result_type(*rows))
-        self._columns = {"genome": genome}
-        if any(own["fitness"].get("opponents") for own in tables):
-            self._columns["opponent"] = genome
-        if any(own["fitness"]["noisy"] for own in tables):
+        populations = populations_of(settings).values()
+        caches = [population.get("cache") for population in populations]
+        self.fitness_of = np.array([list(dict.fromkeys(caches)).index(cache) for cache in caches])
+        genomes = [fitness.genome for fitness in fitnesses]
+        packed = [genome.pack(np.empty((0, genome.length), genome.dtype)) for genome in genomes]
+        widest = np.empty((0, max(rows.shape[1] for rows in packed)), np.result_type(*packed))
+        self._columns = {"genome": widest}
+        if any(population["fitness"].get("opponents") for population in populations):
+            self._columns["opponent"] = widest
+        if any(population["fitness"]["noisy"] for population in populations):
             self._columns["sample"] = np.empty(0, np.int64)
-        goals = max(len(own.goal.signs) for own in fitnesses)
+        goals = max(len(fitness.goal.signs) for fitness in fitnesses)
         self._fitness = np.empty((0, goals) if goals > 1 else 0)
 
     def designs(self, designs: Table) -> Table:

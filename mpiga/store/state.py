@@ -56,6 +56,20 @@ class CauseGroup(Struct):
     detail: str
 
 
+class JobStatus(Struct, frozen=True):
+    """The status file: what a run's latest job is doing, or how it ended."""
+
+    state: str = ""  # running, interrupted or failed
+    job: str = ""  # a random name
+    host: str = ""
+    process: int = 0
+    at: float = 0.0  # when it was written
+    elapsed: float = 0.0  # the run's seconds
+    calls: int = 0
+    slow: list[SlowCall] | None = None
+    message: str = ""  # why it failed
+
+
 class RunState(Struct, kw_only=True):
     """How far a run has come, and what it was started with."""
 

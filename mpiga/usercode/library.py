@@ -35,8 +35,12 @@ class Library:
         self.mentions = Mentions(folder)
         self.declared: dict[Path, Role] = {}  # the inputs that the run file names
         self.watch = Watch(folder, ignored)  # the files that calls read for themselves
-        self.opaque = False  # whether calls can read files unseen
+        self._has_unseen_reads = False  # whether calls can read files unseen
         self._codes: dict[str | int, Code] = {}  # by reference, or by a callable's id
+
+    def expect_unseen_reads(self) -> None:
+        """Note that calls start programs, which may read any file nearby."""
+        self._has_unseen_reads = True
 
     def find(self, reference: Any, where: str) -> Code:
         """The function that `"file.py:name"` or `"package.module:name"` names, or a callable."""
@@ -46,7 +50,7 @@ class Library:
             code, contents = find(reference, where)
             self._codes[key] = code
             if contents.reach >= Reach.PROGRAMS and where.startswith("fitness."):
-                self.opaque = True
+                self.expect_unseen_reads()
                 self.mentions.in_traced_texts(contents.texts, code.root or self.folder)
         return self._codes[key]
 
@@ -120,7 +124,7 @@ class Library:
         return edited
 
     def _files_to_watch(self) -> dict[Path, Role]:
-        if self.opaque:
+        if self._has_unseen_reads:
             for path in itertools.islice(possible_inputs(self.folder), MOST_NEARBY):
                 self.mentions.add(path, "nearby")
         mentioned = self.mentions.files.items()

@@ -98,7 +98,7 @@ def test_plain_h5py_reads_a_finished_run(project):
         assert file["designs/results/fitness"][:].min() == file["best/fitness"][0]
         assert json.loads(file["run/settings"][0])["algorithm"]["selection"]["kind"]
         assert "numpy" in json.loads(file["run/versions"][0])
-        assert (file.attrs["seed"], file.attrs["mpiga_format"]) == (3, 1)
+        assert (file.attrs["seed"], file.attrs["mpiga_format"]) == (3, 2)
     if shutil.which("h5dump"):
         assert "DATASET" in subprocess.check_output(["h5dump", project.output], text=True)
 

@@ -22,7 +22,7 @@ PHASES = {
         "coarse": {"generations": 2, "fitness": {"parameters": {"shift": 1}}},
         "fine": {"final": True},
     },
-    "edges": [{"from": "coarse", "to": "fine"}],
+    "edges": [{"source": "coarse", "target": "fine"}],
 }
 RUNS = {
     "default": {},

@@ -350,3 +350,8 @@ def test_the_keys_of_a_folder_need_the_parameter(project):
 def test_a_folder_that_the_user_gives_stays_theirs(run):
     assert run(lambda x, folder: len(folder), parameters={"folder": "abc"}).best.fitness == 3
     assert run(lambda x, folder="ab": len(folder)).best.fitness == 2
+
+
+def test_annotations_may_name_what_only_a_type_checker_has(project):
+    model = "def score(x: Design, seed: Seed) -> Cost:\n    return seed % 2 + (x * x).sum()"
+    assert project.write("model.py", model).settings().run().best.fitness > 1

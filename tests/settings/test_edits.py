@@ -1,12 +1,15 @@
 """Edits between starts: what goes on, what is refused, and starting from known designs."""
 
 import csv
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from support import kill
 
 import mpiga
+from mpiga.fitness.read import FITNESS_OPTIONS
+from mpiga.options import ChangesScores, Free, declared
 
 
 @pytest.mark.parametrize(
@@ -267,3 +270,20 @@ def test_a_program_in_the_home_folder_is_watched_even_while_it_runs(project, mon
     )
     with pytest.raises(mpiga.RunFailed, match="solve was edited while the job ran"):
         project.run()
+
+
+def test_a_new_key_is_compared_unless_it_says_that_it_is_free(project, monkeypatch):
+    @dataclass(kw_only=True)
+    class NewKeys:
+        mesh: int = 1
+        solver: ChangesScores[int] = 1
+        colour: Free[int] = 1
+
+    project.sphere().run()
+    for name, parameter in declared(NewKeys).items():
+        monkeypatch.setitem(FITNESS_OPTIONS, name, parameter)
+    assert project.settings(fitness="colour = 2", stop="generations = 5").run().generations == 5
+    with pytest.raises(mpiga.BadInput, match=r"fitness\.mesh is 2, but was 1"):
+        project.settings(fitness="mesh = 2").run()
+    with pytest.raises(mpiga.BadInput, match=r"fitness\.solver changed .* --keep-scores"):
+        project.settings(fitness="solver = 2").run()

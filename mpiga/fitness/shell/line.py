@@ -11,7 +11,7 @@ from typing import Any
 
 from mpiga.fitness.calls import STDERR, STDOUT, CallFailed
 from mpiga.fitness.shell.script import Script
-from mpiga.fitness.shell.steps import NOTES, Step
+from mpiga.fitness.shell.steps import NOTES, ShellStep
 from mpiga.fitness.shell.texts import Texts, takes_script
 from mpiga.fitness.templates import HOLE, CommandTemplate, fill
 
@@ -78,7 +78,9 @@ def _execute(arguments: list[str], variables: dict[str, str], folder: Path) -> i
     return status
 
 
-def _first_failure(steps: list[Step], notes: Path, errors: Path) -> tuple[Step, int] | None:
+def _first_failure(
+    steps: list[ShellStep], notes: Path, errors: Path
+) -> tuple[ShellStep, int] | None:
     """Find the step that failed first, with its status, and remove the notes."""
     if not notes.exists():
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from mpiga.fitness.shell.scanner import WORD_END, Scanner
-from mpiga.fitness.shell.steps import NOTE_FUNCTION, Step
+from mpiga.fitness.shell.steps import NOTE_FUNCTION, ShellStep
 from mpiga.fitness.shell.texts import Texts, runs_its_input, takes_script
 from mpiga.fitness.shell.words import WordParser
 from mpiga.fitness.templates import HOLE
@@ -22,7 +22,7 @@ _READ_AGAIN = ("eval", "trap", "ssh")  # their arguments become shell code
 
 @dataclass
 class _Command:
-    deciders: list[Step] = field(default_factory=list)
+    deciders: list[ShellStep] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     program: str = ""
     is_question: bool = False
@@ -39,10 +39,14 @@ class Script:
         self._texts = texts
         self._scan = Scanner(text, texts)
         self._words = WordParser(self._scan, texts, self._substitution)
-        self._seen: list[Step] = []  # a function's steps come again at each call
-        self._wrappers: dict[Step, tuple[int, str, int, str]] = {}  # each half's piece, and code
-        self._functions: dict[str, tuple[list[Step], list[Step]]] = {}  # steps, and deciders
-        self._substituted: list[Step] = []  # the deciders of the last $(...)
+        self._seen: list[ShellStep] = []  # a function's steps come again at each call
+        self._wrappers: dict[
+            ShellStep, tuple[int, str, int, str]
+        ] = {}  # each half's piece, and code
+        self._functions: dict[
+            str, tuple[list[ShellStep], list[ShellStep]]
+        ] = {}  # steps, and deciders
+        self._substituted: list[ShellStep] = []  # the deciders of the last $(...)
         self._diverts_errors = bool(_DIVERTS_ERRORS.search(text))
         self._list()
         self._scan.expect(r"\Z", "the end")
@@ -53,8 +57,8 @@ class Script:
             self._scan.rewrite(after, f'{closing} _mpiga_note {number} "$?"; }}')
         self.code = (NOTE_FUNCTION if self.steps else "") + "".join(self._scan.pieces)
 
-    def _list(self) -> list[Step]:
-        deciders: list[Step] = []
+    def _list(self) -> list[ShellStep]:
+        deciders: list[ShellStep] = []
         self._words.newlines()
         while not self._scan.is_next(_CLOSER):
             if self._scan.is_next(r"(?!echo|printf)[^\n;&|#]*\$\?"):
@@ -66,7 +70,7 @@ class Script:
             self._words.newlines()
         return deciders
 
-    def _list_until(self, closer: str) -> list[Step]:
+    def _list_until(self, closer: str) -> list[ShellStep]:
         deciders = self._list()
         self._scan.expect(closer)
         return deciders
@@ -78,7 +82,7 @@ class Script:
             for step in self._seen[first:]:
                 step.expect_cut_off()
 
-    def _and_or(self) -> list[Step]:
+    def _and_or(self) -> list[ShellStep]:
         first = len(self._seen)
         deciders = self._pipeline()
         while operator := self._scan.token(r"&&|\|\|"):
@@ -91,7 +95,7 @@ class Script:
             deciders = deciders + self._pipeline()
         return deciders
 
-    def _pipeline(self) -> list[Step]:
+    def _pipeline(self) -> list[ShellStep]:
         self._scan.token(r"time(?=[ \t]+[({])")
         is_negated = self._scan.token(f"!{WORD_END}")
         start, first = self._scan.place, len(self._seen)
@@ -111,7 +115,7 @@ class Script:
             step.treat_as_question()
         return deciders
 
-    def _step(self, is_piped: bool) -> tuple[Step, list[Step]]:
+    def _step(self, is_piped: bool) -> tuple[ShellStep, list[ShellStep]]:
         """Parse one member of a pipeline, and plan the wrapper that notes its status."""
         self._scan.blanks()
         start, first = self._scan.place, len(self._seen)
@@ -122,7 +126,9 @@ class Script:
         holds_code = command.program in _RUN_SHELL_CODE or command.program in self._functions
         holds_question = holds_code and any(inner.is_question for inner in self._seen[first:])
         source = self._texts.shown(self._scan.since(start))
-        step = Step(command.program, command.words, source, command.is_question or holds_question)
+        step = ShellStep(
+            command.program, command.words, source, command.is_question or holds_question
+        )
         if step.program == "wait" and "kill " in self._scan.text:
             step.allow()  # its status is that of the program that was killed
         opening = "{ "
@@ -171,7 +177,7 @@ class Script:
                 return _Command(self._case(), is_group=True)
         return None
 
-    def _if(self) -> list[Step]:
+    def _if(self) -> list[ShellStep]:
         _allow(self._list_until("then"))
         deciders = self._list()
         if self._scan.token("elif"):
@@ -179,7 +185,7 @@ class Script:
         self._scan.token("else")
         return deciders + self._list_until("fi")
 
-    def _for(self) -> list[Step]:
+    def _for(self) -> list[ShellStep]:
         if self._scan.token(r"\(\("):
             self._words.arithmetic()
         else:
@@ -193,7 +199,7 @@ class Script:
         self._scan.expect("do")
         return self._list_until("done")
 
-    def _case(self) -> list[Step]:
+    def _case(self) -> list[ShellStep]:
         self._words.required_word()
         self._words.newlines()
         self._scan.expect("in")
@@ -246,6 +252,6 @@ class Script:
         return match[1]
 
 
-def _allow(steps: list[Step]) -> None:
+def _allow(steps: list[ShellStep]) -> None:
     for step in steps:
         step.allow()

@@ -21,7 +21,7 @@ _STOPS_EARLY = re.compile(
 _CUT_OFF = (128 + signal.SIGPIPE, 120)  # 120 is Python's, when it cannot flush its output
 
 
-class Step:
+class ShellStep:
     """A program, a function call or a group within a shell command."""
 
     def __init__(self, program: str, words: list[str], source: str, is_question: bool) -> None:
@@ -41,7 +41,7 @@ class Step:
         """Take note that the reader of this step's pipe may close it early."""
         self.may_be_cut_off = True
 
-    def pipe_into(self, reader: Step, errors_diverted: bool) -> None:
+    def pipe_into(self, reader: ShellStep, errors_diverted: bool) -> None:
         """Take note of a later member of this step's pipeline."""
         if reader.program not in _READS_ALL:
             self.expect_cut_off()
