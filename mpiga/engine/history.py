@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mpiga.fitness.goal import Goal
-from mpiga.operators.pareto import beyond, hypervolume, worst_unpenalised
+from mpiga.operators.pareto import LARGEST, LEAST_PENALTY, beyond, hypervolume, worst_unpenalised
 from mpiga.table import Array, Table
 
 NEAR = 10  # times the size of a goal's values within the limits
@@ -31,8 +31,10 @@ class History:
 
         With several goals, `best` has each one's best within the limits. NaN means no members.
         """
-        objectives = population.get("objectives", np.full((1, len(self.goal.signs)), np.nan))
-        violation = population.get("violation", np.array([np.inf]))
+        if not population:
+            objectives = np.full((1, len(self.goal.signs)), np.nan)
+            population = {"objectives": objectives, "violation": np.array([np.inf])}
+        objectives, violation = population["objectives"], population["violation"]
         fitness = self.goal.fitness(objectives)
         line = counts | {
             "best": fitness[leader].tolist(),
@@ -41,7 +43,7 @@ class History:
         }
         if self.goal.several:
             line["hypervolume"] = 0.0
-            if len(within := objectives[violation == 0]):
+            if len(within := objectives.compress(violation == 0, axis=0)):
                 if self._had_only_penalties(within):
                     self._forget_volumes()
                 if self.reference is None:
@@ -77,7 +79,9 @@ class History:
 
     def _had_only_penalties(self, within: Array) -> bool:
         """Whether these designs show that on some goal all earlier ones had a penalty."""
-        if self.reference is None or not np.isfinite(np.r_[self._ideal, self.reference]).all():
+        if self.reference is None or self._ideal.max() <= LEAST_PENALTY:
+            return False
+        if not (np.isfinite(self._ideal).all() and np.isfinite(self.reference).all()):
             return False
         worst = worst_unpenalised(np.vstack((within, self._ideal, self.reference)))
         return bool((worst < self._ideal).any())
@@ -102,10 +106,11 @@ class History:
 
 def _mean(fitness: Array, scored: Array) -> Array:
     """Of the scored designs, and finite however large they are. NaN if there is none."""
-    if not scored.any():
+    if not (count := np.count_nonzero(scored)):
         return np.full(fitness.shape[1:], np.nan)
     with np.errstate(over="ignore"):
-        return np.nan_to_num((fitness[scored] / scored.sum()).sum(axis=0))
+        total = (fitness.compress(scored, axis=0) / count).sum(axis=0)
+    return np.maximum(np.minimum(total, LARGEST), -LARGEST)
 
 
 def _limits(goal: Goal) -> Array:

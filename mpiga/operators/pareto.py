@@ -7,6 +7,7 @@ from mpiga.table import Array, Table
 LARGEST = np.finfo(float).max
 PENALTY_LEAP = 1000  # times the size of the better values, from which a value is a penalty
 LEAST_SIZE = 10  # that better values count as having, since a goal may well come near to 0
+LEAST_PENALTY = PENALTY_LEAP * LEAST_SIZE
 
 
 def fronts(population: Table) -> Array:
@@ -107,7 +108,7 @@ def worst_unpenalised(objectives: Array) -> Array:
     Penalties lie above a leap in size that is `PENALTY_LEAP` times their own spread.
     """
     worst = objectives.max(axis=0)
-    for goal in np.flatnonzero(worst > PENALTY_LEAP * LEAST_SIZE):
+    for goal in np.flatnonzero(worst > LEAST_PENALTY):
         worst[goal] = _below_penalties(np.unique(objectives[:, goal]))
     return worst
 
