@@ -4,6 +4,7 @@ import pickle
 import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -53,7 +54,9 @@ def unreliable(x):
 
 
 def two_goals(x):
-    return None if x[1] > 3 else {"cost": sphere(x), "size": x[0], "curve": x, "note": "fine"}
+    if x[1] > 2:
+        return [None, np.nan, {"cost": np.nan}][int(x[1]) - 2]
+    return {"cost": sphere(x), "size": x[0], "curve": x, "note": "fine"}
 
 
 def noisy(x, seed):
@@ -185,17 +188,83 @@ def test_a_finished_run_asks_for_nothing_until_its_limit_is_raised(settings):
     assert len(told) == 19 and outcome(result) == outcome(with_function(settings, unreliable))
 
 
-def test_a_result_that_comes_after_the_time_is_up_is_kept(settings, monkeypatch):
-    with mpiga.start(settings | {"stop": {"time": 999}}) as run:
-        early, late, *rest = run.ask()
-        run.tell(early, 2)
-        with monkeypatch.context() as later:
-            later.setattr("mpiga.engine.stopping.out_of_time", lambda *_: True)
-            assert run.ask() == []
-        run.tell(late, 1)
-    assert mpiga.load(settings["output"]).saved.state.ended_by == "time"
+def test_results_that_come_after_the_time_is_up_still_count(settings, monkeypatch):
+    settings["stop"] = {"time": 999}
     with mpiga.start(settings) as run:
-        assert run.ask() == rest
+        early, *late = run.ask()
+        run.tell(early, 2)
+        monkeypatch.setattr("mpiga.engine.stopping.out_of_time", lambda _, elapsed: elapsed > 0)
+        assert run.ask() == late
+    with mpiga.start(settings) as run:
+        for design in late:
+            run.tell(design, 1)
+        assert run.ask() == []
+    result = mpiga.load(settings["output"])
+    assert (result.saved.state.ended_by, result.evaluations, result.best.fitness) == ("time", 8, 1)
+
+
+def test_threads_may_tell_at_the_same_time(settings):
+    settings["algorithm"] = {"population": 200}
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with mpiga.start(settings) as run, ThreadPoolExecutor(8) as pool:
+            while designs := run.ask():
+                list(pool.map(lambda design: run.tell(design, sphere(design.genome)), designs))
+    finally:
+        sys.setswitchinterval(interval)
+    result = mpiga.load(settings["output"])
+    stored, calls = next(result.blocks("designs")), next(result.blocks("calls"))
+    assert np.array_equal(calls["results/fitness"][stored["call"]], stored["results/fitness"])
+    assert outcome(result) == outcome(with_function(settings, sphere))
+
+
+def test_a_run_that_is_left_open_is_closed_by_the_next_start_or_the_scripts_end(project):
+    script = """
+        import multiprocessing, mpiga
+        run = mpiga.start("run.toml")
+        run.tell(run.ask()[0], {"fitness": 1, "batch": "A7"})
+        with multiprocessing.get_context("fork").Pool(1):
+            run = mpiga.start("run.toml")
+        run.tell(run.ask()[0], None)
+    """
+    project.sphere().write("notebook.py", script)
+    ended = subprocess.run(
+        [sys.executable, "-W", "ignore", "notebook.py"], cwd=project.folder, capture_output=True
+    )
+    assert (ended.returncode, ended.stderr) == (0, b"") and b"Not saved: batch" in ended.stdout
+    shown = project.command("show", "run.toml")
+    assert "is waiting for results" in shown and "2 results told" in shown
+
+
+def test_a_run_in_a_with_block_is_not_taken_over(settings, monkeypatch):
+    monkeypatch.setattr("mpiga.store.lock._LINGER", 0.1)
+    with mpiga.start(settings), pytest.raises(mpiga.BadInput, match="already running"):
+        mpiga.start(settings)
+
+
+def test_an_edit_is_refused_while_the_first_designs_are_out(settings):
+    with mpiga.start(settings) as run:
+        designs = run.ask()
+    with pytest.raises(mpiga.BadInput, match="seed is 2, but was 1"):
+        mpiga.start(settings | {"seed": 2})
+    with mpiga.start(settings) as run:
+        assert run.ask() == designs
+
+
+def test_a_run_in_which_all_designs_fail_names_the_cause(settings):
+    with pytest.raises(mpiga.RunFailed, match="OSError: no power"):
+        tell_all(settings, lambda design: OSError("no power"))
+
+
+def test_a_change_to_a_designs_parameters_stays_with_it(settings):
+    settings["fitness"]["parameters"] = {"loads": [1]}
+    with mpiga.start(settings) as run:
+        design = run.ask()[0]
+        design.parameters["loads"].append(2)
+        run.tell(design, 1)
+    with mpiga.start(settings) as run:
+        assert run.ask()[0].parameters == {"loads": [1]}
 
 
 def test_an_error_in_the_users_loop_leaves_the_run_saved_and_free(settings):

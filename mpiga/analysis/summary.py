@@ -93,16 +93,23 @@ def _job_lines(submission: SubmissionSummary) -> list[str]:
 def as_text(result: Result, submission: SubmissionSummary = None, failures: bool = True) -> str:
     status = read_status(result.saved.paths)
     reason = submission["stopped"] if submission and submission["failed"] else status.message
+    jobs = result.saved.state.usage.jobs
+    interrupted = "was interrupted: start the same command again to go on"
+    if jobs and not jobs[-1].ranks:
+        interrupted = "is waiting for results: go on with mpiga.start"
     ending = {
         "finished": f"finished: {_ENDINGS.get(result.saved.state.ended_by or '')}",
         "running": "is running",
-        "interrupted": "was interrupted: start the same command again to go on",
+        "interrupted": interrupted,
         "failed": f"failed: {reason or 'see the log of its job'}",
     }[status_of(result, submission)]
     lines = [f"{shown(result.path)} {ending}", *_best_section(result)]
     lines += section("Each", _population_lines(result))
     lines += section("Search", _search_lines(result))
-    lines += section("Ranks", _usage_lines(result.saved.state, status))
+    if any(job.ranks for job in jobs):
+        lines += section("Ranks", _usage_lines(result.saved.state, status))
+    elif (told := max(status.calls, result.saved.state.usage.calls) - result.evaluations) > 0:
+        lines += section("Next", [f"{counted(told, 'result')} told and saved so far"])
     lines += section("Jobs", _job_lines(submission))
     lines += section("Failures", _failure_lines(result) if failures else [])
     return "\n".join(lines)

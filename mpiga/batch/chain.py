@@ -56,10 +56,16 @@ def _advance(run: Run, submission: Submission, kind: str, turn: int) -> None:
     generation, earlier_journals = run.generation, submission.paths.score_journals()
     # Those of an earlier submission may be of a fitness that has been mended since.
     verdicts = work.verdicts(journals(submission.token))
-    may_repair = kind == "finish" and submission.met  # a generation that a limit cuts
-    if kind == "collect" and submission.generation == generation:
-        may_repair = _may_repair(submission, journals(f"{submission.token}-{submission.turn}"))
-    unscored, lost = _settle(run, verdicts, may_repair)
+    repairable: set[bytes] = set()
+    # A generation that a limit cuts stays open, so the last job must repair it again.
+    may_repair = kind == "collect" or (kind == "finish" and submission.met)
+    if may_repair and submission.generation == generation:
+        tasks, _ = work.read(submission.paths, submission.turn)
+        repairable = {key for task in tasks for key in row_bytes(task.keys)}
+        turns_journals = journals(f"{submission.token}-{submission.turn}")
+        if kind == "collect" and not _has_delivered(submission, turns_journals, len(repairable)):
+            repairable = set()  # the next turn has the same designs
+    unscored, lost = _settle(run, verdicts, repairable)
     if run.ended_by and kind == "finish":
         run.finish()
         Pruner(run).prune(last=True)
@@ -80,19 +86,21 @@ def _advance(run: Run, submission: Submission, kind: str, turn: int) -> None:
     submission.note_limits_met(bool(run.ended_by))
 
 
-def _settle(run: Run, verdicts: dict[bytes, Failure], may_repair: bool) -> tuple[list[Task], int]:
-    """Give up the designs that failed in score jobs and, in a repair, those never scored.
+def _settle(
+    run: Run, verdicts: dict[bytes, Failure], repairable: set[bytes]
+) -> tuple[list[Task], int]:
+    """Give up the designs that failed in score jobs, and the `repairable` ones that none finished.
 
     Give the designs that the run then waits for, and how many were lost.
     """
-    lost, generation = 0, run.generation
+    lost = 0
     while wanted := run.ask():
         tasks = [designs.task for designs in wanted]
         unscored = [_without(task, verdicts) for task in tasks]
-        count = sum(len(task.keys) for task in unscored)
-        if count and not (may_repair and run.generation == generation):
+        missing = {key for task in unscored for key in row_bytes(task.keys)}
+        if not missing <= repairable:
             return [task for task in unscored if len(task.keys)], lost
-        lost += count
+        lost += len(missing)
         for task in tasks:
             failures = {key: verdicts.get(key, LOST) for key in row_bytes(task.keys)}
             # Each generation is saved, so a test of the fitness cannot wait for the next.
@@ -107,10 +115,9 @@ def _without(task: Task, verdicts: dict[bytes, Failure]) -> Task:
     return task.part(np.flatnonzero([key not in verdicts for key in row_bytes(task.keys)]))
 
 
-def _may_repair(submission: Submission, journals: list[Path]) -> bool:
-    """Whether to give up what the turn has left. If no call at all has ended, the next has it."""
-    tasks, _ = work.read(submission.paths, submission.turn)
-    submission.note_progress(work.any_ended(journals) or sum(len(task.keys) for task in tasks) < 2)
+def _has_delivered(submission: Submission, journals: list[Path], designs: int) -> bool:
+    """Whether a turn's score jobs have ended any call. Raise if two turns in a row have not."""
+    submission.note_progress(work.any_ended(journals) or designs < 2)
     if submission.idle >= 2:
         raise RunFailed(
             "two rounds of score jobs in a row have finished no call. Is batch.time too short?"

@@ -131,7 +131,7 @@ def _unsettled(
         if backwards:
             rows = rows[::-1]
         if len(rows):
-            wanted.append(Wanted(task.part(rows), entries[rows], len(rows), set()))
+            wanted.append(Wanted(task.part(rows), entries[rows], len(rows), []))
     return wanted
 
 

@@ -86,9 +86,7 @@ def _make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     report = command("report", "write one page of plots")
     report.add_argument("--draw", metavar="FILE.py:NAME", help="a function that draws a design")
-    report.add_argument(
-        "--figures", metavar="FOLDER", type=Path, help="for subparser plot as a file"
-    )
+    report.add_argument("--figures", metavar="FOLDER", type=Path, help="for each plot as a file")
     report.add_argument("--format", choices=("png", "pdf", "svg"), default="png", help="of those")
 
     sweep = command("sweep", "compare the settings of [sweep] over many seeds", "RUN.toml")

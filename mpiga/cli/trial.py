@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mpiga.analysis.summary import gene_lines, result_text, section
 from mpiga.disk import remove_tree
@@ -18,8 +18,6 @@ from mpiga.fitness.command import Command
 from mpiga.signals import SIGNALS
 from mpiga.table import Array, under
 from mpiga.words import duration, shown
-
-T = TypeVar("T")
 
 
 class TrialCall(NamedTuple):
@@ -84,10 +82,12 @@ class Trial:
             raise report.error
         return report
 
-    def _await_reply(self, kind: type[T]) -> T:
+    def _await_reply[T](self, kind: type[T]) -> T:
         while not isinstance(reply := self._runner.receive(0.1), kind):
             if isinstance(reply, MpigaError):
                 raise reply
+            if kind is Loaded:
+                SIGNALS.check()
             if SIGNALS.received:
                 raise KeyboardInterrupt
         return reply

@@ -52,7 +52,8 @@ class RunOnRanks(Observer):
         try:
             while wanted := run.ask():
                 yield from scorer.score(wanted, until=run.is_out_of_time)
-                yield from scorer.rule_out_outage(self._retiring_fitnesses())
+                if not run.is_out_of_time():
+                    yield from scorer.rule_out_outage(self._retiring_fitnesses())
         except NoScores:
             yield from scorer.rule_out_outage(self._fitnesses)
             raise

@@ -74,7 +74,8 @@ def open_run(run_file: RunFile, flags: Flags) -> Opening:
     saved = Saved(paths)
     settings = _read(run_file, flags, saved)
     search_edit = edits.search_edit(settings, saved)
-    if not saved.has_scores():
+    # Until a call has succeeded, any edit is free. But a user may be scoring designs right now.
+    if not saved.has_scores() and (flags.makes_calls or not search_edit):
         if search_edit:
             return _new(run_file, flags)
         settings.library.begin_watch()

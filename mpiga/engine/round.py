@@ -17,7 +17,7 @@ class Wanted(NamedTuple):
     task: Task
     entries: Array
     round_size: int  # the fitness's new designs in this round, settled ones too
-    failed_before: set[int]  # entries whose calls failed in an earlier job, or as guesses
+    failed_before: list[int]  # the rows whose calls failed in an earlier job, or as guesses
 
 
 class ScoredDesign(NamedTuple):
@@ -83,9 +83,9 @@ class Round:
             if not len(rows):
                 continue
             unsettled = new.part(rows)
-            failed_before: set[int] = set()
-            if self._ledger.failed_so_far:
-                failed_before.update(self._ledger.failed_so_far & set(unsettled.entries.tolist()))
+            failed_before = []
+            if failed := self._ledger.failed_so_far:
+                failed_before = np.flatnonzero(np.isin(unsettled.entries, [*failed])).tolist()
             wanted.append(
                 Wanted(unsettled.task(), unsettled.entries, len(new.entries), failed_before)
             )

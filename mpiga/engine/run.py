@@ -64,14 +64,17 @@ class Run:
         self._limits = stopping.Limits(settings.stop, settings.graph, evaluations)
         self._observers: list[Observer] = []
 
-    def ask(self) -> list[Wanted]:
-        """Run the search as far as the results go, and give the designs that it then waits for."""
+    def ask(self, patiently: bool = False) -> list[Wanted]:
+        """Run the search as far as the results go, and give the designs that it then waits for.
+
+        `stop.time` cuts a generation short, unless the run is to wait for it `patiently`.
+        """
         while not self.ended_by:
             if not self.round:
                 self._open_generation()
             elif not (wanted := self.round.wanted()):
                 self._close_round(self.round)
-            elif self.is_out_of_time():
+            elif not patiently and self.is_out_of_time():
                 self._adopt([new.scored(self._ledger) for new in self.round.new])
                 self.ended_by = "time"
             else:
@@ -133,12 +136,16 @@ class Run:
         for observer in self._observers:
             observer.generation_closed()
         if not self._record.scored_designs and self._limits.has_tried_enough:
-            raise stopping.NoScores.among(self._ledger.evaluations)
+            raise self._no_scores()
 
     def _end(self, reason: str) -> None:
         if self._ledger.evaluations and not self._record.scored_designs:
-            raise stopping.NoScores.among(self._ledger.evaluations)
+            raise self._no_scores()
         self.ended_by = reason
+
+    def _no_scores(self) -> stopping.NoScores:
+        self._record.catch_up()
+        return stopping.NoScores.among(self._ledger.evaluations, self._record.failed.causes())
 
     # Saving
 

@@ -7,6 +7,7 @@ from typing import Self
 from mpiga.engine.statistics import Statistics
 from mpiga.errors import RunFailed
 from mpiga.settings.stop import Stop
+from mpiga.store.state import CauseGroup
 from mpiga.strategies.graph import Graph
 from mpiga.words import counted
 
@@ -18,11 +19,12 @@ class NoScores(RunFailed):
     """Every design so far has failed or has a penalty, and the run gives up."""
 
     @classmethod
-    def among(cls, evaluations: int) -> Self:
+    def among(cls, evaluations: int, causes: list[CauseGroup]) -> Self:
+        commonest = f" (most often, {causes[0].cause})" if causes else ""
         return cls(
-            f"none of {counted(evaluations, 'design')} has a finite score. In place of infinity, "
-            "give a result that shows how far off a design is, and a limit for it; or name a good "
-            "design in algorithm.start. Then start again with --fresh."
+            f"none of {counted(evaluations, 'design')} has a finite score{commonest}. In place of "
+            "infinity, give a result that shows how far off a design is, and a limit for it; or "
+            "name a good design in algorithm.start. Then start again with --fresh."
         )
 
 

@@ -37,7 +37,9 @@ class Child:
             _make_calls(fitnesses, Channel(theirs))
         theirs.close()
         self._channel = Channel(ours)
-        self._rank = rank
+        self._poller = select.poll()
+        for channel in (self._channel, rank):
+            self._poller.register(channel, select.POLLIN)
         self.status: int | None = None  # once it has died
         self.has_loaded = False
         self.busy = True  # with loading, or with a task
@@ -61,7 +63,7 @@ class Child:
 
     def listen(self, wait: float) -> None:
         """Take in its news, after a short wait for any, or for a message from the rank."""
-        select.select([self._channel, self._rank], [], [], min(wait, _TICK))
+        self._poller.poll(1000 * min(wait, _TICK))
         now = time.monotonic()
         self.call_time += min(now - self._looked_at, _LONGEST_GAP)
         self._looked_at = now
@@ -79,6 +81,7 @@ class Child:
 
     def dismiss(self) -> None:
         """Let it exit by itself if it is idle, and then kill what is left."""
+        self._take_messages()
         self._channel.send(Quit())
         deadline = time.monotonic() + _LAST_WORDS
         while not self.busy and self.status is None and time.monotonic() < deadline:

@@ -4,7 +4,7 @@ An `MpigaError` is a message too, as is each `Outcome` that a child sends to its
 """
 
 import pickle
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from mpiga.errors import MpigaError
 from mpiga.execution.placement import CoreShare
@@ -12,8 +12,6 @@ from mpiga.execution.placement import CoreShare
 if TYPE_CHECKING:
     from mpiga.execution.report import Report
     from mpiga.fitness.calls import Fitness, Task
-
-T = TypeVar("T")
 
 
 class Sealed[T]:

@@ -42,11 +42,14 @@ def make_setup(fitnesses: list[Fitness], cores: CoreShare) -> Setup:
 
 
 class _WithoutUsersObjects(pickle.Pickler):
-    """Blanks parameters whose unpickling could start MPI or threads, after which forks hang."""
+    """Blanks parameters whose unpickling could start MPI or threads, after which forks hang.
+
+    The blank is a class, since a `partial` or a `defaultdict` insists on something callable.
+    """
 
     def reducer_override(self, obj: object) -> Any:
         module = getattr(obj, "__module__", None) or type(obj).__module__
-        return NotImplemented if module.partition(".")[0] in _SAFE_MODULES else (str, ())
+        return NotImplemented if module.partition(".")[0] in _SAFE_MODULES else (type, (None,))
 
 
 def make_runner(setup: Setup) -> InRank | Supervised:

@@ -52,13 +52,14 @@ class Scorer:
         self._health = {number: Health(fitness.goal) for number, fitness in numbered}
         self.vetting = Vetting(settings.library.watch, scheduler.fitnesses, self.test_designs)
         self._queue: deque[Assignment] = deque()
-        self._failed_before: set[int] = set()  # entries of this round
+        self._awaited: Purpose | None = None  # of the designs that are missing
+        self._failed_before: set[bytes] = set()  # keys of this round
         self._folder_thresholds: dict[int, Table | None] = {}
         self._error: MpigaError | None = None  # which waits for the other reports to be taken
 
     def score(self, wanted: list[Wanted], until: Callable[[], bool] = bool) -> Waiting:
         """Wait until each design is scored or given up, or `until` is true."""
-        self._failed_before = set().union(*(designs.failed_before for designs in wanted))
+        self._awaited, self._failed_before = Purpose.SEARCH, set()
         self._recall_scored_designs()
         paces = self._scheduler.paces[self._first_fitness :]
         for designs in sorted(wanted, key=lambda designs: -paces[designs.task.fitness].mean):
@@ -78,7 +79,7 @@ class Scorer:
                 continue
             if not health.has_worked:
                 raise health.nothing_works()
-            self.missing = 1
+            self._awaited, self.missing = Purpose.OUTAGE_TEST, 1
             self._queue.append(_test(health.best_scored().task, Purpose.OUTAGE_TEST))
             yield from self._wait()
 
@@ -146,10 +147,11 @@ class Scorer:
         )
         guessed = self._claim_guesses(assignment)
         if guessed or designs.failed_before:
-            rows = np.setdiff1d(np.arange(count), guessed)
+            self._failed_before.update(row_bytes(designs.task.keys[designs.failed_before]))
             # Those that have failed go last, so that a restart gets further than the job before.
-            has_failed = np.isin(designs.entries[rows], [*designs.failed_before])
-            assignment = assignment.part(rows[has_failed.argsort(kind="stable")])
+            untried = np.setdiff1d(np.arange(count), guessed + designs.failed_before)
+            failed = np.setdiff1d(np.array(designs.failed_before, int), guessed)
+            assignment = assignment.part(np.concatenate((untried, failed)))
         if assignment.size:
             self._queue.append(assignment)
 
@@ -204,7 +206,7 @@ class Scorer:
 
     def _drop_round(self) -> None:
         """Wait no longer for the designs that were asked for."""
-        self.missing = 0
+        self._awaited, self.missing = None, 0
         self._queue = deque(queued for queued in self._queue if queued.purpose.is_test)
         for rank, call in list(self.running()):
             if not call.assignment.purpose.is_test:
@@ -217,7 +219,7 @@ class Scorer:
         self.unsaved.update(report.unsaved)
         if count:
             self._tell(arrival)
-        if not self.missing or assignment.purpose not in (Purpose.SEARCH, Purpose.OUTAGE_TEST):
+        if assignment.purpose is not self._awaited:
             return
         self.missing -= count - len(report.failures)
         if report.spoilt:  # any of its designs may be the cause
@@ -225,8 +227,8 @@ class Scorer:
             self._queue.appendleft(assignment.part(slice(assignment.size // 2)))
         elif count < assignment.size:
             self._queue.appendleft(assignment.part(slice(count, None)))
-        for row, failure in reversed(report.failures.items()):
-            self._take_failure(assignment.part(slice(row, row + 1)), arrival.number + row, failure)
+        if report.failures:
+            self._take_failures(arrival)
 
     def _tell(self, arrival: Arrival) -> None:
         report, assignment = arrival.report, arrival.assignment
@@ -240,19 +242,27 @@ class Scorer:
         values = goal.scores(under("results", report.calls), count)
         self._health[task.fitness].add_results(arrival.number, task, values)
 
-    def _take_failure(self, design: Assignment, number: int, failure: Failure) -> None:
-        """Try one design again, or give it up."""
-        if failure == UNFINISHED:
-            self._queue.appendleft(design)
-        elif design.failed_calls < self._retries and not failure.timed_out:
-            self._queue.appendleft(design._replace(failed_calls=design.failed_calls + 1))
-        elif design.purpose is Purpose.OUTAGE_TEST:
-            self._error = self._error or no_longer_works(failure)
-        else:
-            is_new = design.entries is None or int(design.entries[0]) not in self._failed_before
-            self._health[design.task.fitness].add_failure(number, failure, is_new)
-            self._recipient.give_up(design.task.keys.tobytes(), failure)
-            self.missing -= 1
+    def _take_failures(self, arrival: Arrival) -> None:
+        """Queue the failed designs that may be tried again, and give up the others."""
+        assignment, stopped, retried = arrival.assignment, [], []
+        for row, failure in arrival.report.failures.items():
+            if failure == UNFINISHED:
+                stopped.append(row)
+            elif assignment.failed_calls < self._retries and not failure.timed_out:
+                retried.append(row)
+            elif assignment.purpose is Purpose.OUTAGE_TEST:
+                self._error = self._error or no_longer_works(failure)
+            else:
+                key = assignment.task.keys[row].tobytes()
+                health = self._health[assignment.task.fitness]
+                health.add_failure(arrival.number + row, failure, key not in self._failed_before)
+                self._recipient.give_up(key, failure)
+                self.missing -= 1
+        if stopped:
+            self._queue.appendleft(assignment.part(np.array(stopped)))
+        if retried:
+            again = assignment.part(np.array(retried))
+            self._queue.appendleft(again._replace(failed_calls=assignment.failed_calls + 1))
 
 
 def _test(task: Task, purpose: Purpose) -> Assignment:

@@ -17,6 +17,7 @@ from mpiga.execution.pace import Pace
 from mpiga.fitness.calls import Task
 from mpiga.lookahead.forecast import Forecast, Forecaster
 from mpiga.strategies.step import Step
+from mpiga.table import row_bytes
 
 WORTHWHILE = 0.01  # seconds a call, below which planning costs more than it gains
 MANY = 32  # designs for each rank in one generation, from which the wait at its end is slight
@@ -116,7 +117,9 @@ class LookAhead(Observer):
         tasks: list[Task] = []
         if not (ranks.idle and self._offers):
             return tasks
-        running = {call.assignment.task.keys[0].tobytes() for call in ranks.running.values()}
+        running = {
+            key for call in ranks.running.values() for key in row_bytes(call.assignment.task.keys)
+        }
         while len(tasks) < ranks.idle and self._offers:
             key = self._offers.pop()
             entry = self._ledger.find([key])[0]

@@ -166,6 +166,7 @@ class Lock:
             else:
                 self.paths.status.unlink(missing_ok=True)
                 self.paths.lock.unlink(missing_ok=True)
+        _flock(self._file, fcntl.LOCK_UN)  # closing is not enough while a fork of ours lives
         self._file.close()
         with contextlib.suppress(OSError):
             self.paths.folder.rmdir()

@@ -45,9 +45,17 @@ class Code:
             yield
 
     def load(self) -> Callable[..., Any]:
-        """Import the function, or say why it cannot be."""
-        if self.given:
-            return self.given
+        """Get the function, ready to be called."""
+        function = self.given or self._imported()
+        if self.reach >= Reach.PROGRAMS:
+            import multiprocessing
+
+            # Python's default would hide the function's globals from the processes that it starts.
+            if multiprocessing.get_start_method(allow_none=True) is None:
+                multiprocessing.set_start_method("fork")
+        return function
+
+    def _imported(self) -> Callable[..., Any]:
         assert self.root
         WORKSPACES.add(self.root, self.sources)
         TRACER.begin_call()

@@ -29,6 +29,7 @@ _PLAIN = (np.ndarray, np.generic, np.dtype, functools.partial, MethodType, compl
 _RANDOM = (np.random.Generator, np.random.RandomState, random.Random)  # their state is no edit
 _MADE_AT_RUN_TIME = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _INCIDENTAL = {"__doc__", "__firstlineno__", "__slotnames__", "__module__", "_abc_impl"}
+_INCIDENTAL |= {"__annotate_func__", "__annotations_cache__"}
 
 
 class Fingerprint(NamedTuple):

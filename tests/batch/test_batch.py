@@ -107,6 +107,18 @@ def test_a_lost_build_or_collect_job_costs_no_design(queue, twin, capsys):
     assert queue.project.outcome() == outcome(twin.sphere(stop=CHAIN).run())
 
 
+def test_a_later_round_of_a_generation_is_not_taken_for_lost(queue, twin):
+    later = (
+        'local_search = { rounds = { by = "generation", points = [[1, 0], [2, 1]] }, tries = 1 }'
+    )
+    for each in (queue.project, twin):
+        each.sphere(stop=CHAIN, algorithm=later)
+    queue.submit()
+    for turn in range(3):
+        queue.turn(turn)
+    assert queue.project.run().failures == 0 and queue.project.outcome() == outcome(twin.run())
+
+
 def test_a_limit_on_evaluations_ends_the_chain_exactly(queue):
     queue.project.edit("run.toml", "generations = 3", "generations = 3\nevaluations = 15")
     queue.submit().turn(0), queue.turn(1, shares=[0]), queue.turn(2)

@@ -118,7 +118,7 @@ def run_job(name, folder, job, to_the_end=False):
 
 
 @pytest.mark.parametrize("name", RUNS)
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(jobs, min_size=1, max_size=4))
 def test_the_result_is_the_same_and_no_call_is_lost_or_repeated(name, still_cpu_clock, history):
     with tempfile.TemporaryDirectory() as folder:

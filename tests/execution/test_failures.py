@@ -1,6 +1,7 @@
 """A call that goes wrong costs that call. Only a fitness that is itself broken stops the run."""
 
 import csv
+import os
 import signal
 import time
 
@@ -10,6 +11,7 @@ from support import finish, kill, outcome, sphere, wait_until
 from virtual_cluster import Call, VirtualRanks, run_on
 
 import mpiga
+from mpiga.fitness.calls import Failure
 
 FAULTS = {
     "raise ValueError(f'bad mesh {x[0]}')": "ValueError: bad mesh",
@@ -240,3 +242,42 @@ def test_an_outage_is_not_saved_when_the_time_is_up(project, monkeypatch):
     fault = "assert len(open('calls.log').readlines()) < 9, open('tries', 'a').write('.')"
     with pytest.raises(mpiga.RunFailed, match="even for a design that worked before"):
         project.sphere(fault, stop="time = 999").write("calls.log", "").run()
+
+
+def test_a_vectorized_calls_failed_rows_are_tried_again_together(run):
+    sizes = []
+
+    def score(x):
+        sizes.append(len(x))
+        return np.where(x[:, 0] > 2, np.nan, x[:, 1])
+
+    result = run(score, stop={"generations": 1}, algorithm={"population": 200}, vectorized=True)
+    assert sizes[:2] == [200, result.failures] and len(sizes) <= 3
+
+
+def test_the_time_may_end_while_a_report_is_held_and_a_failure_is_unconfirmed(project):
+    """An edit holds up the third task, whose test takes longer than the run has left."""
+    model = (
+        "import subprocess\ndef score(x):\n    subprocess.run(['true', 'data'])\n    return x[:, 0]"
+    )
+    fitness = "vectorized = true\nretries = 0\nlook_ahead = false"
+    project.write("model.py", model).write("data", "1")
+    project.settings("time = 45\n[populations.only]\ngenerations = 2", fitness, population=12)
+    os.utime(project.folder / "data", (0, 0))
+
+    class Ranks(VirtualRanks):
+        tasks = 0
+
+        def send(self, rank, task):
+            self.tasks += 1
+            super().send(rank, task)
+
+        def poll(self, wait, promptness):
+            assert self.now() < 999, "it hangs"
+            if 9 < self.now() < 10:
+                project.write("data", "2")
+            return super().poll(wait, promptness)
+
+    calls = {1: Call(1), 2: Call(1), 3: Call(5), 4: Call(0.1, Failure("bad"))}
+    ranks = Ranks(2, lambda task: calls.get(ranks.tasks, Call(50)))
+    assert run_on(ranks, project.run_file).saved.state.ended_by == "time"

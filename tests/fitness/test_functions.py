@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import sys
+from functools import partial
 
 import h5py
 import numpy as np
@@ -15,6 +16,7 @@ from support import REALS, finish, kill, outcome, sphere
 
 import mpiga
 from mpiga.fitness.goal import read_goal
+from mpiga.settings.file import read_run_file
 
 TWO_GOALS = {"near": "minimize", "far": "maximize"}
 
@@ -355,3 +357,32 @@ def test_a_folder_that_the_user_gives_stays_theirs(run):
 def test_annotations_may_name_what_only_a_type_checker_has(project):
     model = "def score(x: Design, seed: Seed) -> Cost:\n    return seed % 2 + (x * x).sum()"
     assert project.write("model.py", model).settings().run().best.fitness > 1
+
+
+def test_a_functions_own_processes_inherit_its_globals(project):
+    model = """
+        import multiprocessing
+        design = [0]
+
+        def square(gene):
+            return design[gene] ** 2
+
+        def score(x):
+            global design
+            design = x
+            with multiprocessing.Pool(1) as pool:
+                return sum(pool.map(square, range(4)))
+    """
+    result = project.write("model.py", model).settings(stop="evaluations = 3").run()
+    assert result.best.fitness == pytest.approx((result.best.genome**2).sum())
+
+
+def test_a_parameter_may_wrap_the_users_own_function(project, monkeypatch):
+    project.write("shapes.py", "def scaled(x, by): return by * (x * x).sum()")
+    project.write("model.py", "def score(x, shape): return shape(x)").settings()
+    monkeypatch.syspath_prepend(project.folder)
+    monkeypatch.chdir(project.folder)
+    table = read_run_file("run.toml").table
+    table["fitness"]["parameters"] = {"shape": partial(__import__("shapes").scaled, by=2)}
+    best = mpiga.run(table, progress=False).best
+    assert best.fitness == pytest.approx(2 * (best.genome**2).sum())

@@ -123,3 +123,10 @@ def test_a_guess_that_fails_is_forgotten(project, twin):
 def test_it_guesses_only_where_that_can_pay(project, changes, script, crowding, guesses):
     run_on(VirtualRanks(3, script, crowding=crowding), project.sphere(**changes).run_file)
     assert calls(project)["guess"].any() == guesses
+
+
+def test_it_never_guesses_a_design_that_is_running_in_a_chunk(project):
+    model = "def score(x):\n    return (x * x).sum(axis=1)"
+    project.write("model.py", model).settings(fitness="vectorized = true", population=24)
+    run_on(VirtualRanks(4, uneven), project.run_file)
+    assert is_each_scored_once(project)

@@ -349,6 +349,7 @@ CELLS = {
     "a rare branch": "def f(x): return x[0] + (@@ if x[0] > 99 else 0)",
     "a rare branch's table": "A = {'a': [@@]}\ndef f(x): return A['a'][0] if x[0] > 99 else x[0]",
     "a class": "class B:\n @property\n def a(s): return @@\ndef f(x): return x[0] + B().a",
+    "a field": "class M:\n a: float = @@\n __call__ = lambda s, x: s.a * (x[0] > 9)\nf = M()",
     "an object's method": "class M:\n a = lambda s: @@\n __call__ = lambda s, x: s.a()\nf = M()",
     "an object's state": "import types\nc = types.SimpleNamespace(a=@@)\ndef f(x): return c.a",
     "a cached helper": "import functools\n@functools.cache\ndef a(): return @@\nf = lambda x: a()",
