@@ -1,4 +1,4 @@
-"""The real run loop and dispatcher on a simulated clock, which is charged their CPU time.
+"""The real driver and scheduler on a simulated clock, which is charged their CPU time.
 
 It tunes look-ahead in seconds, and shows where rank 0 saturates beyond the ranks that we have.
 """

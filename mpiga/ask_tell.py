@@ -17,7 +17,7 @@ from mpiga.batch.submission import refuse_if_queued
 from mpiga.drivers.chores import Chores, Saver
 from mpiga.drivers.job import taken_up
 from mpiga.drivers.opening import Flags, locked_if_unfinished
-from mpiga.drivers.progress import Notes
+from mpiga.drivers.progress import MessagesOnly
 from mpiga.engine.run import Run
 from mpiga.errors import BadInput
 from mpiga.execution.report import Report, report
@@ -78,7 +78,9 @@ class OpenRun:
             opening, lock = self._held.enter_context(locked_if_unfinished(run_file, flags))
             if lock:
                 self._lock = lock
-                self._run = self._held.enter_context(taken_up(opening, lock, Notes(), ranks=0))
+                self._run = self._held.enter_context(
+                    taken_up(opening, lock, MessagesOnly(), ranks=0)
+                )
                 self._chores = Chores(self._run, lock, [Saver(self._run).save_if_due])
                 _UNCLOSED[self._path] = self
                 self._held.callback(_UNCLOSED.pop, self._path, None)
@@ -117,7 +119,7 @@ class OpenRun:
                 run.sync()
             if unsaved := set(told.unsaved) - self._unsaved:
                 self._unsaved |= unsaved
-                Notes().say(f"Not saved: {answers.not_saved(unsaved)}.")
+                MessagesOnly().say(f"Not saved: {answers.not_saved(unsaved)}.")
 
     def close(self) -> None:
         """Save the run as far as it has come, and let go of it."""

@@ -14,7 +14,7 @@ from mpiga.drivers.chores import Chores
 from mpiga.drivers.folders import Pruner
 from mpiga.drivers.job import taken_up
 from mpiga.drivers.opening import Flags, open_run
-from mpiga.drivers.progress import Notes
+from mpiga.drivers.progress import MessagesOnly
 from mpiga.engine.run import Run
 from mpiga.errors import Interrupted, RunFailed
 from mpiga.execution.health import nothing_works
@@ -40,7 +40,7 @@ def advance(run_file: RunFile, submission: Submission, kind: str, turn: int) -> 
         if Submission.find(submission.paths) != submission:
             raise Overtaken
         opening = open_run(run_file, Flags(beside_others=True))
-        with taken_up(opening, lock, Notes()) as run:
+        with taken_up(opening, lock, MessagesOnly()) as run:
             Chores(run, lock, [])
             _advance(run, submission, kind, turn)
     if kind == "finish" and not run.ended_by:

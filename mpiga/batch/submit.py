@@ -13,7 +13,7 @@ from mpiga.batch.settings import Batch, read_batch
 from mpiga.batch.submission import CANCELLED, Submission, refuse_if_queued
 from mpiga.drivers.job import taken_up
 from mpiga.drivers.opening import Flags, open_run
-from mpiga.drivers.progress import Notes
+from mpiga.drivers.progress import MessagesOnly
 from mpiga.errors import BadInput, MpigaError, RunFailed, cannot_write
 from mpiga.settings.file import read_run_file
 from mpiga.signals import SIGNALS
@@ -49,7 +49,7 @@ def submit(file: str, flags: Flags, dry_run: bool) -> bool:
     refuse_if_queued(paths)
     with SIGNALS.caught(), Lock(paths) as lock:
         refuse_if_queued(paths)
-        with taken_up(open_run(run_file, flags), lock, Notes()) as run:
+        with taken_up(open_run(run_file, flags), lock, MessagesOnly()) as run:
             run.save()  # which fixes the seed for all jobs
         shutil.rmtree(paths.jobs, ignore_errors=True)
         paths.jobs.mkdir()

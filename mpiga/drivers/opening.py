@@ -138,7 +138,7 @@ def _read(run_file: RunFile, flags: Flags, saved: Saved | None) -> Settings:
 
 
 def _time_of_calls(saved: Saved, flags: Flags) -> Span:
-    """From the run's first call to its last sign of life, which a killed job's calls outlast."""
+    """When calls may have written files: from the first, to just after the last sign of life."""
     times = [time for job in saved.state.usage.jobs for time in (job.start, job.end) if time]
     first = times[0] if times else saved.paths.head.stat().st_mtime
     last = times[-1] if times else first
@@ -148,7 +148,7 @@ def _time_of_calls(saved: Saved, flags: Flags) -> Span:
 
 
 def _check_is_run(paths: RunPaths) -> None:
-    """Even --fresh moves no file that is not ours. One that is merely damaged may go."""
+    """Refuse to move aside a file that is no run. One that is merely damaged may go."""
     try:
         Tables(paths.head)
     except OSError as error:

@@ -11,6 +11,8 @@ from mpiga.words import duration
 
 
 class Snapshot(NamedTuple):
+    """How a run stands, for one line of progress."""
+
     generations: int
     limit: int | None
     standing: str  # the best fitness, or the hypervolume
@@ -32,7 +34,7 @@ def make_progress(wanted: bool) -> Progress:
 
 
 class Progress:
-    """Says nothing."""
+    """Where a job reports to. This one says nothing."""
 
     def say(self, text: str) -> None:
         pass
@@ -44,7 +46,7 @@ class Progress:
         pass
 
 
-class Notes(Progress):
+class MessagesOnly(Progress):
     """Gives messages, but not how the run stands."""
 
     def say(self, text: str) -> None:
@@ -52,23 +54,24 @@ class Notes(Progress):
             print(text, flush=True)
 
 
-class Log(Notes):
+class Log(MessagesOnly):
     """A line for each generation, and now and then within a long one. Quick ones are thinned."""
 
     def __init__(self) -> None:
         self._first: tuple[float, float] | None = None  # the time, and the share done
         self._began = self._said_at = time.monotonic()
-        self._said = (-1, 0)
+        self._said_generations = self._said_calls = 0
 
     def update(self, snapshot: Callable[[], Snapshot]) -> None:
         now, state = time.monotonic(), snapshot()
-        line, quiet = self._line(state), now - self._said_at
-        first = self._said[0] < 0 and state.generations
-        new = state.generations > max(0, self._said[0]) and quiet > min(
-            60, (now - self._began) / 10
-        )
-        if first or new or (state.calls > self._said[1] and quiet > 60 + (now - self._began) / 100):
-            self._said_at, self._said = now, (state.generations, state.calls)
+        line = self._line(state)
+        quiet, age = now - self._said_at, now - self._began
+        gap = min(60, age / 10) if self._said_generations else 0
+        has_generation = state.generations > self._said_generations and quiet >= gap
+        has_calls = state.calls > self._said_calls and quiet > 60 + age / 100
+        if has_generation or has_calls:
+            self._said_at = now
+            self._said_generations, self._said_calls = state.generations, state.calls
             self.say(f"{time.strftime('%H:%M:%S')}  {line}")
 
     def _line(self, state: Snapshot) -> str:
@@ -81,7 +84,8 @@ class Log(Notes):
         ]
         if state.done is not None:
             now = time.monotonic()
-            began, done_before = self._first = self._first or (now, state.done)
+            self._first = self._first or (now, state.done)
+            began, done_before = self._first
             if state.done > done_before:
                 left = (now - began) * max(0, 1 - state.done) / (state.done - done_before)
                 parts.append(f"left {duration(left)}")
@@ -89,6 +93,8 @@ class Log(Notes):
 
 
 class Bar(Log):
+    """A live bar, for a terminal."""
+
     def __init__(self) -> None:
         from rich import progress
 

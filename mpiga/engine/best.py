@@ -58,14 +58,17 @@ class BestSoFar:
         if (self.of_population and self.population) or not len(entries):
             return
         goal = self.search.goal
-        known = goal.judge(self._ledger.values(entries, goal)) | {
+        candidates = goal.judge(self._ledger.values(entries, goal)) | {
             "id": self._ledger.ids(entries),
             "genome": genomes,
         }
         if not goal.several:
-            known = take(known, np.array([best_row(known)]))
-        known = concat([self._table, known]) if self._table else known
-        best = take(known, pareto.leaders(known) if goal.several else np.array([best_row(known)]))
+            candidates = take(candidates, np.array([best_row(candidates)]))
+        candidates = concat([self._table, candidates]) if self._table else candidates
+        best = take(
+            candidates,
+            pareto.leaders(candidates) if goal.several else np.array([best_row(candidates)]),
+        )
         self._table = best if np.isfinite(best["violation"][0]) else {}
 
     def stored(self) -> Table:

@@ -66,7 +66,7 @@ class History:
         return {name: np.array([line[name] for line in self.lines]) for name in names}
 
     def _reference(self, scored: Array, within: Array) -> Array:
-        """Just beyond the designs, or at a goal's own limit if they reach it.
+        """The hypervolume's reference: just beyond the designs, or at a limit that they reach.
 
         Values near those within the limits count too, as a few designs show little of a front.
         """
@@ -105,7 +105,7 @@ class History:
 
 
 def _mean(fitness: Array, scored: Array) -> Array:
-    """Of the scored designs, and finite however large they are. NaN if there is none."""
+    """The mean of the scored designs, finite however large they are. NaN if there is none."""
     if not (count := np.count_nonzero(scored)):
         return np.full(fitness.shape[1:], np.nan)
     with np.errstate(over="ignore"):

@@ -29,7 +29,10 @@ class _Adopted(NamedTuple):
 
 
 class Record:
-    """Keeps the designs of the open generation back, since only its close makes them final."""
+    """Writes a run's rows and statistics, for many small generations at once.
+
+    The designs of the open generation are kept back, since only its close makes them final.
+    """
 
     def __init__(
         self, settings: Settings, ledger: LedgerView, checkpoint: Checkpoint, saved: Saved | None

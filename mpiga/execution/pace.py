@@ -8,7 +8,7 @@ _REMEMBERED = 512
 
 
 class Pace:
-    """All figures are seconds for one design, and 0 until a call has succeeded."""
+    """Follows how long a fitness's calls take: in seconds a design, and 0 until one succeeds."""
 
     def __init__(self) -> None:
         self.mean = self.median = self.long = self.cpu_share = 0.0

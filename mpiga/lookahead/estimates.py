@@ -14,7 +14,7 @@ _SMOOTHING = 0.01
 
 
 class Trend:
-    """Kernel ridge regression. A kernel on summed gene distances suits children of crossover."""
+    """Fits a trend by kernel ridge regression, on gene distances summed as suits crossover."""
 
     def __init__(self, features: Array, targets: Array) -> None:
         self._centre, spread = features.mean(axis=0), features.std(axis=0)
@@ -38,7 +38,7 @@ class Trend:
 
 
 class Estimator:
-    """A guess is its parents' mean plus a trend, on a scale that tames outlying results."""
+    """Guesses results as the parents' mean plus a trend, on a scale that tames outliers."""
 
     def __init__(self, ledger: LedgerView, genome: Genome, goal: Goal) -> None:
         self.ledger, self.genome, self.goal = ledger, genome, goal
@@ -50,7 +50,7 @@ class Estimator:
         self._typical = self._spread = self._bias = np.zeros(len(goal.needed))
 
     def observe(self, designs: Table, entries: Array) -> None:
-        """The search has asked for these."""
+        """Remember designs that the search has asked for, to learn from once they are scored."""
         self._seen.append(
             {"genome": designs["genome"], "parents": designs["parents"], "entry": entries}
         )
@@ -97,7 +97,7 @@ class Estimator:
         return self._typical + self._spread * np.sinh(tamed)
 
     def values(self, ids: Array, imagined: Array) -> Array:
-        """`imagined` has the results of the ids after the ledger's last. An id of -1 is typical."""
+        """The results of these ids: real, `imagined` past the ledger's last, or typical for -1."""
         ledger = self.ledger
         values = np.empty((len(ids), len(self._typical)))
         values[:] = self._typical

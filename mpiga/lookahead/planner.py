@@ -41,6 +41,8 @@ class RanksNow(NamedTuple):
 
 
 class Advice(NamedTuple):
+    """What look-ahead would have the ranks do now."""
+
     wait: float  # seconds until it is worth asking again
     start: Sequence[Task] = ()  # guesses, one for each idle rank at most
     cancel: Sequence[int] = ()  # ranks

@@ -22,6 +22,8 @@ LARGE = 128_000_000  # bytes of rows that wait in memory
 
 
 class Head(NamedTuple):
+    """All that a checkpoint holds beside its growing tables."""
+
     settings: dict[str, Any]
     versions: dict[str, str]
     state: RunState
@@ -29,6 +31,8 @@ class Head(NamedTuple):
 
 
 class Checkpoint:
+    """Takes a run's rows as they come, and writes its files."""
+
     def __init__(self, paths: RunPaths) -> None:
         self.paths = paths
         self.id = secrets.token_hex(8)
@@ -85,7 +89,7 @@ class Checkpoint:
 
     @property
     def has_journal(self) -> bool:
-        """Not so until the job's first checkpoint, before which only the fitness may be tested."""
+        """Whether calls can be journalled, as they can from the job's first checkpoint on."""
         return self._journal is not None
 
     def append(self, record: Table) -> None:

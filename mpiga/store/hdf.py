@@ -46,7 +46,7 @@ def source(blocks: list[Table]) -> Source:
 
 
 def _dataset(table: str, column: str) -> str:
-    """A user's name for a result may hold what HDF5 reads as a path."""
+    """A column's place in the file, with what HDF5 would read as a path escaped."""
     group, _, name = column.partition("/")
     if group != "results":
         return f"{table}/{column}"
@@ -54,7 +54,7 @@ def _dataset(table: str, column: str) -> str:
     return f"{table}/results/{ {'': '%', '.': '%2E'}.get(name, name) }"
 
 
-class _Patient(io.FileIO):
+class _DeferringFile(io.FileIO):
     """Keeps a failed write from the HDF5 library, which can crash on one, until it is done."""
 
     error: OSError | None = None
@@ -95,7 +95,7 @@ def write(
     }
     tables = {**tables, "checksums": source([listing])}  # last, so that it is filled in by then
     try:
-        with _Patient(temporary, "w+") as file:
+        with _DeferringFile(temporary, "w+") as file:
             offsets = _lay_out(file, attributes, tables)
             file.check()
             checksums = {place: xxh3_64() for place in offsets}
@@ -121,7 +121,7 @@ def write(
 
 
 def _batches(blocks: Iterable[Table]) -> Iterator[list[Table]]:
-    """A generation's rows are often too few to be worth a write."""
+    """Group blocks, since a generation's rows are often too few to be worth a write."""
     batch, held = [], 0
     for block in blocks:
         batch.append(block)
@@ -133,7 +133,7 @@ def _batches(blocks: Iterable[Table]) -> Iterator[list[Table]]:
 
 
 def _lay_out(
-    file: _Patient, attributes: Mapping[str, Any], tables: Mapping[str, Source]
+    file: _DeferringFile, attributes: Mapping[str, Any], tables: Mapping[str, Source]
 ) -> dict[tuple[str, str], int]:
     """Create every dataset, unwritten, and give the place of each in the file."""
     plain = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
@@ -191,7 +191,7 @@ class Tables:
         return [name.removeprefix(start) for name in self._checksums if name.startswith(start)]
 
     def read(self, table: str, columns: list[str] | None = None, rows: Any = slice(None)) -> Table:
-        """`rows` is a slice, or row numbers in any order."""
+        """Read columns of a table. `rows` is a slice, or row numbers in any order."""
         present = self.columns(table)
         with self._open() as h5:
             return {

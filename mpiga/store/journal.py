@@ -21,7 +21,7 @@ _FRAME = struct.Struct("<8sQQ")  # the mark, then the length and checksum of wha
 
 
 class Journal:
-    """A record survives the process at once, and the node after the next `sync`."""
+    """Appends records, which survive the process at once, and the node after the next `sync`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -45,7 +45,7 @@ class Journal:
         self._unsynced = True
 
     def sync(self, surely: bool) -> None:
-        """Spend at most a hundredth of the time on it: with slow calls, that is every time."""
+        """Flush to disk: `surely`, or in a hundredth of the time, which suits any slow call."""
         began = time.monotonic()
         if self._unsynced and (surely or began >= self._next_sync):
             try:
@@ -88,5 +88,5 @@ def replay(path: Path) -> Iterator[Table | None]:
 
 
 def records(journals: list[Path], column: str) -> Iterator[Table]:
-    """Those that are whole, and have this column."""
+    """The records of these journals that are whole, and have this column."""
     return (table for path in journals for table in replay(path) if table and column in table)
