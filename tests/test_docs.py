@@ -18,7 +18,7 @@ from mpiga.batch.settings import Batch
 from mpiga.drivers import progress
 from mpiga.fitness.builtin import PROBLEMS
 from mpiga.fitness.outputs import Output
-from mpiga.fitness.read import CommandTable, FitnessTable, PolicyTable
+from mpiga.fitness.read import CommandTable, FitnessTable, Policy
 from mpiga.fitness.read_folders import FolderTable
 from mpiga.genomes.kinds import KINDS
 from mpiga.operators import mutation, ranking
@@ -44,7 +44,7 @@ def blocks(page, language):
     [
         RunTable,
         FitnessTable,
-        PolicyTable,
+        Policy,
         CommandTable,
         FolderTable,
         Output,

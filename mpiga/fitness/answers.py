@@ -123,7 +123,5 @@ def _no_number(value: Any, rows: int | None, name: str, goal: Goal, source: str)
 
 
 def _not_by_row(returned: str) -> RunFailed:
-    return RunFailed(
-        f"the vectorized function returned {returned}. A row is a design: gene 0 is x[:, 0], "
-        "and the answer needs one row for each design."
-    )
+    advice = "A row is a design: gene 0 is x[:, 0], and the answer needs one row for each design."
+    return RunFailed(f"the vectorized function returned {returned}. {advice}")

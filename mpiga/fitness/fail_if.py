@@ -1,6 +1,5 @@
 """Texts that mark a call as failed, although its program ended with status 0."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -70,12 +69,10 @@ def raise_if_marked(
 
 def _written_logs(folder: Path, inputs: list[str]) -> Iterator[Path]:
     """The logs in the folder and below it, but for those that were linked or copied there."""
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in folder.walk():
         folders.sort()
-        for name in sorted(filter(_LOG.fullmatch, names)):
-            path = Path(parent, name)
-            if path.is_file() and _is_written(path, folder, inputs):
-                yield path
+        logs = (parent / name for name in sorted(filter(_LOG.fullmatch, names)))
+        yield from (log for log in logs if log.is_file() and _is_written(log, folder, inputs))
 
 
 def _is_written(path: Path, folder: Path, inputs: list[str]) -> bool:

@@ -49,16 +49,11 @@ class Function(Fitness):
         with contextlib.suppress(ValueError):  # compiled functions may have no signature
             accepted = parameters_of(self._function)
         self._takes_seed = "seed" in accepted
-        self._takes_folder = (
-            "folder" in accepted
-            and "folder" not in self.parameters
-            and accepted["folder"].default in (None, inspect.Parameter.empty)
-        )
+        folder = None if "folder" in self.parameters else accepted.get("folder")
+        self._takes_folder = folder is not None and folder.default in (None, folder.empty)
         if self.folder_keys and not self._takes_folder:
-            raise BadInput(
-                f"fitness.{self.folder_keys[0]} needs fitness.command, or a function with a "
-                "parameter called folder."
-            )
+            needed = "fitness.command, or a function with a parameter called folder"
+            raise BadInput(f"fitness.{self.folder_keys[0]} needs {needed}.")
         if self._takes_folder and self.vectorized:
             raise BadInput("fitness.vectorized cannot go with a function that takes a folder.")
 

@@ -29,6 +29,7 @@ TAKES = ("last", "first", "min", "max", "mean", "all")
 
 _LONGEST_NUMBER = 4096  # bytes, with the spaces before it
 _SHOWN = 70  # characters on either side of a number that is explained
+_PLURALS = {"match": "matches", "row": "rows"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,17 +130,14 @@ class Output:
         """How the result was chosen, and among how many."""
         if self.key is not None:
             return f"a list of {len(value)}" if isinstance(value, np.ndarray) else repr(value)
-        if self.column is not None:
-            choice = _one_of(self.take, self._readings(path), "row", "rows")
-            if self.after is None:
-                return choice
-            label = _one_of("last", labels.occurrences(path, self.after), "match", "matches")
-            return f"{choice}, under {label}"
-        if self.after is not None:
-            return _one_of(self.take, labels.occurrences(path, self.after), "match", "matches")
         if self.pattern is not None:
-            return _one_of(self.take, patterns.matches(path, self.pattern), "match", "matches")
-        return "the last line"
+            return _one_of(self.take, patterns.matches(path, self.pattern))
+        label_take = self.take if self.column is None else "last"
+        label = self.after and _one_of(label_take, labels.occurrences(path, self.after))
+        if self.column is None:
+            return label or "the last line"
+        row = _one_of(self.take, self._readings(path), "row")
+        return f"{row}, under {label}" if label else row
 
 
 def _take(readings: Iterator[Reading], take: str) -> tuple[float | Array, Reading]:
@@ -173,13 +171,13 @@ def _take(readings: Iterator[Reading], take: str) -> tuple[float | Array, Readin
     return chosen.value, chosen
 
 
-def _one_of(take: str | None, candidates: Iterator[Any], one: str, many: str) -> str:
+def _one_of(take: str | None, candidates: Iterator[Any], noun: str = "match") -> str:
     count = sum(1 for _ in candidates)
     if count == 1:
-        return f"the only {one}"
+        return f"the only {noun}"
     which = "all" if take == "all" else f"the {take or 'last'} of"
     ending = ", ending here" if take in ("all", "mean") else ""
-    return f"{which} {count:,} {many}{ending}"
+    return f"{which} {count:,} {_PLURALS[noun]}{ending}"
 
 
 def _underlined(reading: Reading) -> list[str]:
@@ -200,10 +198,8 @@ def read_output(table: Any, where: str) -> Output:
     label_or_column = output.after if output.column is None else output.column
     ways = [way for way in (label_or_column, output.pattern, output.key) if way is not None]
     if len(ways) > 1 or "" in (*ways, output.after):
-        raise BadInput(
-            f"{where} takes one of after, column, pattern or key, with some text. "
-            "Only after and column go together."
-        )
+        choice = "one of after, column, pattern or key, with some text"
+        raise BadInput(f"{where} takes {choice}. Only after and column go together.")
     if output.take is not None:
         options.choose(output.take, TAKES, f"{where}.take")
         if not ways:

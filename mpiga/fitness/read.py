@@ -28,6 +28,7 @@ from mpiga.usercode.code import Code
 from mpiga.usercode.library import Library, callable_name
 
 SOURCES = ("function", "builtin", "command")
+_TO_OWN_FILE = 'to a file of its own, and name it as "model.py:score"'
 
 
 @dataclass(kw_only=True)
@@ -43,11 +44,13 @@ class FitnessTable:
     noisy: bool = False
     dynamic: bool = False
     opponents: Opponents | None = None
-
-
-@dataclass(kw_only=True)
-class PolicyTable:
     timeout: Free[Duration | None] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """How calls are run. It may change between starts."""
+
     retries: Free[Annotated[int, Meta(ge=0, le=1000)]] = 1
     cores: Free[Count] = 1
     max_calls: Free[Count | None] = None
@@ -63,17 +66,9 @@ class CommandTable:
 
 
 _COMMAND_OPTIONS, _FOLDER_OPTIONS = options.declared(CommandTable), options.declared(FolderTable)
-FITNESS_OPTIONS = options.declared(FitnessTable) | options.declared(PolicyTable)
-FITNESS_OPTIONS |= _COMMAND_OPTIONS | _FOLDER_OPTIONS
-
-
-class Policy(NamedTuple):
-    """How calls are run. It may change between starts."""
-
-    retries: int
-    cores: int
-    max_calls: int | None
-    look_ahead: bool
+CALL_OPTIONS = _COMMAND_OPTIONS | _FOLDER_OPTIONS  # what a call runs, and in what folder
+POLICY_OPTIONS = options.declared(Policy)
+FITNESS_OPTIONS = options.declared(FitnessTable) | POLICY_OPTIONS | CALL_OPTIONS
 
 
 class FitnessSettings(NamedTuple):
@@ -125,10 +120,11 @@ def read_fitness(
             fitness = read_command(values, genome, goal, seed, folders, library)
         else:
             folder_keys = [name for name in table if name in _FOLDER_OPTIONS]
-            call = _function(values, library), seed, values["parameters"] or {}, folder_keys
+            code = _function(values["function"], values["timeout"], library)
+            call = code, seed, values["parameters"] or {}, folder_keys
             fitness = Function(genome, goal, values["vectorized"], *call, folders=folders)
     fitness = replace(fitness, timeout=values["timeout"], owner=owner)
-    policy = Policy(*(values[name] for name in Policy._fields))
+    policy = Policy(**{name: values[name] for name in POLICY_OPTIONS})
     feasible = _feasible(values["feasible"], genome, library) if values["feasible"] else None
     unused = set() if source == "command" else _FOLDER_OPTIONS.keys() - table.keys()
     used = {name: v for name, v in values.items() if v is not None and name not in unused}
@@ -140,10 +136,8 @@ def _source(values: Options, table: Options) -> str | None:
     """Which key says what to call, if any. Raise for other keys that do not go with it."""
     sources = [name for name in SOURCES if values[name] is not None]
     if len(sources) > 1:
-        raise BadInput(
-            f"fitness has both {sources[0]} and {sources[1]}. "
-            "Give one of function, builtin or command."
-        )
+        advice = "Give one of function, builtin or command."
+        raise BadInput(f"fitness has both {sources[0]} and {sources[1]}. {advice}")
     source = sources[0] if sources else None
     for name in table:
         lacks_command = name in _COMMAND_OPTIONS and source != "command"
@@ -186,14 +180,11 @@ def _folders(
     if sampling.opponents:
         names["opponent"] = None
     if values["command"] or values["templates"]:
+        fault = "has a name that templates already use"
         if taken := parameters.keys() & names.keys():
-            raise BadInput(
-                f"fitness.parameters.{min(taken)} has a name that templates already use."
-            )
+            raise BadInput(f"fitness.parameters.{min(taken)} {fault}.")
         if taken := genome.parts.keys() & (names | parameters).keys():
-            raise BadInput(
-                f"genome.genes.{min(taken)} has a name that templates already use. Rename it."
-            )
+            raise BadInput(f"genome.genes.{min(taken)} {fault}. Rename it.")
     if values["command"]:
         paths = [value for value in parameters.values() if isinstance(value, str) and "/" in value]
         library.mentions.in_texts(paths, library.folder)
@@ -201,32 +192,23 @@ def _folders(
     return read_folders(table, genome, parameters | names, files, library)
 
 
-def _function(values: Options, library: Library) -> Code:
-    reference = values["function"]
-    if callable(reference) and values["timeout"]:
-        reference = _importable(reference)
-    return library.find(reference, "fitness.function")
-
-
 def check_together(fitnesses: list[Fitness]) -> None:
     """Refuse a mix of fitnesses, since a rank makes all calls in itself, or all in a child."""
     needs_child = not all(fitness.in_rank for fitness in fitnesses)
     if needs_child and not all(fitness.can_be_sent for fitness in fitnesses):
-        raise BadInput(
-            "populations mix a callable with a fitness that runs in a child process. Move the "
-            'callable to a file of its own, and name it as "model.py:score".'
-        )
+        fault = "populations mix a callable with a fitness that runs in a child process"
+        raise BadInput(f"{fault}. Move the callable {_TO_OWN_FILE}.")
 
 
-def _importable(function: Any) -> str:
-    """The name under which a child process, which a timeout can kill, finds a callable."""
-    module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
-    if module == "__main__" or getattr(sys.modules.get(module), name, None) is not function:
-        raise BadInput(
-            f"fitness.timeout needs a function that can be imported, and {callable_name(function)} "
-            'cannot. Move it to a file of its own, and name it as "model.py:score".'
-        )
-    return f"{module}:{name}"
+def _function(reference: Any, timeout: float | None, library: Library) -> Code:
+    """Find the function. A timeout needs a child to kill, and that must import it by name."""
+    if callable(reference) and timeout:
+        module, name = getattr(reference, "__module__", ""), getattr(reference, "__qualname__", "")
+        if module == "__main__" or getattr(sys.modules.get(module), name, None) is not reference:
+            needed = f"a function that can be imported, and {callable_name(reference)} cannot"
+            raise BadInput(f"fitness.timeout needs {needed}. Move it {_TO_OWN_FILE}.")
+        reference = f"{module}:{name}"
+    return library.find(reference, "fitness.function")
 
 
 def _feasible(reference: Any, genome: Genome, library: Library) -> Callable[[Array], Array]:

@@ -27,19 +27,13 @@ _RELATIVE_PATH = re.compile(
 
 
 def read_command(
-    table: Options,
-    genome: Genome,
-    goal: Goal,
-    seed: int,
-    folders: CallFolders,
-    library: Library,
+    table: Options, genome: Genome, goal: Goal, seed: int, folders: CallFolders, library: Library
 ) -> Command:
     if not "".join(table["command"]).strip():
         raise BadInput("fitness.command is empty.")
     fail_if = read_fail_if(table["fail_if"])
-    for marker in fail_if:
-        if marker.file:
-            check_inside(marker.file, "fitness.fail_if.file", folders.links)
+    for file in filter(None, (marker.file for marker in fail_if)):
+        check_inside(file, "fitness.fail_if.file", folders.links)
     entries = table["outputs"] or {}
     outputs = {name: _read_output(name, entry, folders) for name, entry in entries.items()}
     reader = None if table["read"] is None else library.find(table["read"], "fitness.read")
@@ -71,12 +65,10 @@ def _check_matches_no_input(pattern: str, where: str, folders: CallFolders) -> N
     """Refuse a wildcard that could read an input, such as the deck, in place of the result."""
     if not has_wildcards(pattern):
         return
-    shared = [
-        Path(target, file.relative_to(source))
-        for target, source in folders.links.items()
-        for file in whole_tree(source)
-    ]
-    for path in [*map(Path, folders.templates), *shared]:
+    inputs = list(map(Path, folders.templates))
+    for target, source in folders.links.items():
+        inputs += [Path(target, file.relative_to(source)) for file in whole_tree(source)]
+    for path in inputs:
         if Path("/", path).match(f"/{pattern}"):
             raise BadInput(f"{where} is {pattern!r}, which also matches the input {path}.")
 

@@ -43,17 +43,10 @@ def read_folders(
         check_inside(target, f"fitness.templates.{target}", links)
         templates[os.path.normpath(target)] = template = _template(target, name, names, library)
         template.check([*genome.parts, *names])
+    keep = options.choose(table.keep, ("best", "all", "none"), "fitness.keep")
     scratch = f"{table.scratch}/mpiga-" if table.scratch else f"{files / SCRATCH}/"
-    return CallFolders(
-        templates=templates,
-        links=links,
-        copies=copies,
-        keep=options.choose(table.keep, ("best", "all", "none"), "fitness.keep"),
-        names=names,
-        scratch=scratch + secrets.token_hex(4),  # a dead job's programs may still be writing
-        files=files,
-        kept=files / KEPT,
-    )
+    scratch += secrets.token_hex(4)  # a dead job's programs may still be writing
+    return CallFolders(templates, links, copies, keep, names, scratch, files, files / KEPT)
 
 
 def _template(target: str, name: str, names: dict[str, Any], library: Library) -> Template:

@@ -61,9 +61,8 @@ def as_json(value: Any, **options: Any) -> str:
 
 def as_array(value: Any) -> Any:
     """Write a list or a table with its brackets. Any other value is left alone."""
-    if isinstance(value, list | tuple | dict | Iterator):
-        return as_json(value, ensure_ascii=False)
-    return value
+    is_nested = isinstance(value, list | tuple | dict | Iterator)
+    return as_json(value, ensure_ascii=False) if is_nested else value
 
 
 def _converted(value: Any, convert: Callable[[Any], Any]) -> Any:

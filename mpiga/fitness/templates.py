@@ -48,10 +48,9 @@ class Template:
         self._arguments = source, name, target  # a compiled template cannot be pickled
         self._suffix = PurePath(target).suffix.lower()
         if _WIDE_TEXT.search(source):
-            raise BadInput(
-                f"{name} is in UTF-16 or UTF-32, which cannot be filled in. Save it as UTF-8. "
-                "If the program needs the other encoding, convert it in the command with iconv."
-            )
+            fault = "is in UTF-16 or UTF-32, which cannot be filled in"
+            hint = "If the program needs the other encoding, convert it in the command with iconv."
+            raise BadInput(f"{name} {fault}. Save it as UTF-8. {hint}")
         text = source.decode(errors="surrogateescape")
         # Jinja rewrites line ends, so a carriage return travels as a space that the text lacks.
         self._return_mark = next(space for space in _RARE_SPACES if space not in text)

@@ -7,10 +7,8 @@ from mpiga.fitness.calls import Fitness, Task
 
 
 def nothing_to_call() -> BadInput:
-    return BadInput(
-        "fitness has nothing to call. Give one of function, builtin or command, or score the "
-        "designs yourself with mpiga.start."
-    )
+    ways = "function, builtin or command, or score the designs yourself with mpiga.start"
+    return BadInput(f"fitness has nothing to call. Give one of {ways}.")
 
 
 class Told(Fitness):

@@ -29,21 +29,13 @@ def _gaps(places: Array) -> list[Array]:
     return [abs(axis[:, None] - axis) for axis in places.T]
 
 
-def _squared_distances(places: Array) -> Array:
-    return np.sum(np.square(_gaps(places)), axis=0)
-
-
 def euclidean(places: Array) -> Array:
     """The rounded distances between points of a plane."""
     return _nearest_integer(np.hypot(*_gaps(places)))
 
 
-def _manhattan(places: Array) -> Array:
-    return _nearest_integer(np.sum(_gaps(places), axis=0))
-
-
-def _maximum(places: Array) -> Array:
-    return _nearest_integer(np.max(_gaps(places), axis=0))
+def _norm(order: float, places: Array) -> Array:
+    return np.linalg.norm(_gaps(places), order, axis=0)
 
 
 def _geographical(places: Array) -> Array:
@@ -59,13 +51,13 @@ def _geographical(places: Array) -> Array:
 
 _METRICS: dict[str, Callable[[Array], Array]] = {
     "EUC_2D": euclidean,
-    "EUC_3D": lambda places: _nearest_integer(np.sqrt(_squared_distances(places))),
-    "CEIL_2D": lambda places: np.ceil(np.sqrt(_squared_distances(places))),
-    "MAN_2D": _manhattan,
-    "MAN_3D": _manhattan,
-    "MAX_2D": _maximum,
-    "MAX_3D": _maximum,
-    "ATT": lambda places: np.ceil(np.sqrt(_squared_distances(places) / 10)),
+    "EUC_3D": lambda places: _nearest_integer(_norm(2, places)),
+    "CEIL_2D": lambda places: np.ceil(_norm(2, places)),
+    "MAN_2D": lambda places: _nearest_integer(_norm(1, places)),
+    "MAN_3D": lambda places: _nearest_integer(_norm(1, places)),
+    "MAX_2D": lambda places: _nearest_integer(_norm(np.inf, places)),
+    "MAX_3D": lambda places: _nearest_integer(_norm(np.inf, places)),
+    "ATT": lambda places: np.ceil(np.sqrt(np.square(_gaps(places)).sum(axis=0) / 10)),
     "GEO": _geographical,
 }
 

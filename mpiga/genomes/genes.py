@@ -84,9 +84,8 @@ class Genes:
             return min(equal, key=lambda place: type(self.values[place]) is not type(value))
         check_number(value, label, low - 1e-9 * self.step, high + 1e-9 * self.step)
         if self.step and abs(math.remainder((value - low) / self.step, 1)) > 1e-6:
-            raise BadInput(
-                f"{label} is {value:g}, but must be on a step of {self.step:g} from {low:g}."
-            )
+            rule = f"must be on a step of {self.step:g} from {low:g}"
+            raise BadInput(f"{label} is {value:g}, but {rule}.")
         return float(value)
 
 
@@ -114,6 +113,5 @@ def check_number(value: Any, label: str, low: float, high: float) -> None:
     if not isinstance(value, int | float):
         raise BadInput(f"{label} is {value!r:.60}, but must be a number.")
     if not low <= value <= high:
-        raise BadInput(
-            f"{label} is {value!r}, but must lie from {round(low, 8):g} to {round(high, 8):g}."
-        )
+        rule = f"must lie from {round(low, 8):g} to {round(high, 8):g}"
+        raise BadInput(f"{label} is {value!r}, but {rule}.")

@@ -81,20 +81,16 @@ class Grammar(Genes):
                             for end, more in endings(part, at, room - 1).items()
                         }
                     else:
-                        reached = {
-                            at + len(part): choices
-                            for at, choices in reached.items()
-                            if text.startswith(part, at)
-                        }
+                        matching = [at for at in reached if text.startswith(part, at)]
+                        reached = {at + len(part): reached[at] for at in matching}
                 ends = reached | ends
             return ends
 
         codons = endings(next(iter(self.rules)), 0, self.max_depth).get(len(text), [])
         row = np.array([*codons, *[0] * self.width][: self.width])
         if self.plain(row[None]) != [text]:
-            raise BadInput(
-                f"{name} is {text!r:.60}, which the grammar does not derive within its limits."
-            )
+            fault = "which the grammar does not derive within its limits"
+            raise BadInput(f"{name} is {text!r:.60}, {fault}.")
         return row
 
 

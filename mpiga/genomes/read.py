@@ -65,9 +65,8 @@ def _read_list(table: Options, where: str) -> tuple[Genes, Options]:
         raise BadInput(f"{where}.{key} cannot stand beside {where}.genes. Set it on each gene.")
     length = table.get("length")
     if not isinstance(length, dict):
-        raise BadInput(
-            f"{where}.genes needs length = {{ min = 1, max = 9 }} or the like beside it."
-        )
+        example = "length = { min = 1, max = 9 }"
+        raise BadInput(f"{where}.genes needs {example} or the like beside it.")
     length = options.read(options.declared(LengthTable), length, f"{where}.length")
     if length["min"] > length["max"]:
         raise BadInput(f"{where}.length.min is above its max.")

@@ -124,10 +124,8 @@ def _lifetimes(
     begins, ends = dict[str, int](), dict[str, float]()
     for name in order:
         if endless := sorted(source for source in awaited[name] if math.isinf(ends[source])):
-            raise BadInput(
-                f"{name} begins when {endless[0]} ends, which it never does. Set "
-                f"populations.{endless[0]}.generations, or give the edge every."
-            )
+            advice = f"Set populations.{endless[0]}.generations, or give the edge every."
+            raise BadInput(f"{name} begins when {endless[0]} ends, which it never does. {advice}")
         begins[name] = int(max((ends[source] for source in awaited[name]), default=0))
         ends[name] = begins[name] + (tables[name]["generations"] or math.inf)
     return begins, ends
@@ -139,10 +137,8 @@ def _check_moves_designs(link: Link, begins: dict[str, int], ends: dict[str, flo
         missed = max(0, begins[source] - begins[target]) // every
         first_move = begins[target] + every * (missed + 1)
         if first_move > min(ends[source], ends[target] - 1):
-            raise BadInput(
-                f"{link.where} moves nothing, as {source} and {target} do not run side by side "
-                "for long enough."
-            )
+            reason = f"{source} and {target} do not run side by side for long enough"
+            raise BadInput(f"{link.where} moves nothing, as {reason}.")
 
 
 def _final(searches: dict[str, Search], tables: dict[str, Options], links: list[Link]) -> Search:
@@ -156,10 +152,9 @@ def _final(searches: dict[str, Search], tables: dict[str, Options], links: list[
     }
     final = marked or [name for name, search in searches.items() if search.fitness not in feeding]
     if len({searches[name].fitness for name in final}) != 1:
-        raise BadInput(
-            "populations differ in fitness or genome, and their scores cannot be compared. Set "
-            "final = true on the one whose best design is the run's answer, and on no other."
-        )
+        fault = "populations differ in fitness or genome, and their scores cannot be compared"
+        which = "the one whose best design is the run's answer, and on no other"
+        raise BadInput(f"{fault}. Set final = true on {which}.")
     return searches[final[0]]
 
 
@@ -194,18 +189,10 @@ def _read_edge(
     except (BadInput, RunFailed) as error:
         route = f"from {', '.join(table['source'])} to {table['target']}"
         raise BadInput(f"{where} cannot move designs {route}: {error}") from None
-    return Edge(
-        [list(searches).index(name) for name in table["source"]],
-        target.strategy.feasible,
-        table["every"],
-        count,
-        pick,
-        options.choose(table["replace"], REPLACEMENTS, f"{where}.replace"),
-        translate,
-        mutation,
-        table["chance"],
-        link.at_random,
-    )
+    numbers = [list(searches).index(name) for name in table["source"]]
+    rule = options.choose(table["replace"], REPLACEMENTS, f"{where}.replace")
+    moves = table["every"], count, pick, rule, translate, mutation, table["chance"]
+    return Edge(numbers, target.strategy.feasible, *moves, link.at_random)
 
 
 def _translation(

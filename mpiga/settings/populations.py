@@ -10,8 +10,7 @@ from msgspec import Meta
 
 from mpiga import options
 from mpiga.errors import BadInput
-from mpiga.fitness.read import SOURCES, CommandTable, PolicyTable
-from mpiga.fitness.read_folders import FolderTable
+from mpiga.fitness.read import CALL_OPTIONS, POLICY_OPTIONS, SOURCES
 from mpiga.options import Count, Method, Options
 from mpiga.strategies.read import common_keys
 
@@ -77,21 +76,18 @@ def population_settings(run: Options) -> dict[str, Options]:
     if not tables:
         return {"": {name: run.get(name) for name in SECTIONS} | {"generations": None}}
     if len(tables) > MOST_POPULATIONS:
-        raise BadInput(
-            f"populations has {len(tables)} tables, but the limit is {MOST_POPULATIONS}."
-        )
+        limit = f"the limit is {MOST_POPULATIONS}"
+        raise BadInput(f"populations has {len(tables)} tables, but {limit}.")
     return {name: _inheriting(run, table, name) for name, table in tables.items()}
 
 
 def _inheriting(run: Options, table: Any, name: str) -> Options:
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
         raise BadInput(f"populations has {name!r}, but a name takes only letters, digits, _ and -.")
-    table = options.read(options.declared(PopulationTable), table, f"populations.{name}")
-    for key in table["fitness"] or {}:
-        if key in options.declared(PolicyTable) and key != "timeout":
-            raise BadInput(
-                f"populations.{name}.fitness.{key} holds for all. Set it under [fitness]."
-            )
+    where = f"populations.{name}"
+    table = options.read(options.declared(PopulationTable), table, where)
+    if shared := [key for key in table["fitness"] or {} if key in POLICY_OPTIONS]:
+        raise BadInput(f"{where}.fitness.{shared[0]} holds for all. Set it under [fitness].")
     return table | overridden(run, table)
 
 
@@ -101,8 +97,7 @@ def overridden(run: Options, changes: Options) -> Options:
     new_fitness, new_genome, new_algorithm = _sections(changes)
     unsuited = {"weights"} if "goal" in new_fitness else set()
     if sources := (new_fitness.keys() & SOURCES) - fitness.keys():
-        unsuited |= {*SOURCES, *options.declared(CommandTable), *options.declared(FolderTable)}
-        unsuited |= {"vectorized", "parameters"}
+        unsuited |= {*SOURCES, *CALL_OPTIONS, "vectorized", "parameters"}
     if "builtin" in sources:
         unsuited |= {"goal", "limits", "weights"}
     fitness = merged({k: v for k, v in fitness.items() if k not in unsuited}, new_fitness)
@@ -128,18 +123,14 @@ def merged(shared: Any, changes: Any, verbatim: bool = False) -> Any:
         shared = {"kind": shared}
     if not (isinstance(shared, dict) and isinstance(changes, dict)):
         return changes
-    if changes.get("kind", shared.get("kind")) != shared.get("kind") or (
-        "genes" in changes and "kind" in shared
-    ):
+    is_other_kind = changes.get("kind", shared.get("kind")) != shared.get("kind")
+    if is_other_kind or ("genes" in changes and "kind" in shared):
         return changes
     table = shared.copy()
     for key, value in changes.items():
         inner = verbatim or key in _VERBATIM
         table[key] = value if key in _WHOLE else merged(shared.get(key), value, inner)
-    return {
-        key: value
-        for key, value in table.items()
-        if value != {}
-        or key == "local_search"
-        or (verbatim and isinstance(shared.get(key, {}), dict))
-    }
+    for key in [key for key in table if table[key] == {} and key != "local_search"]:
+        if not (verbatim and isinstance(shared.get(key, {}), dict)):
+            del table[key]
+    return table

@@ -87,11 +87,8 @@ def _read(run_file: RunFile, saved: Saved | None) -> Settings:
     graph = read_graph(searches, tables, links, reader.library)
     stop = read_stop(run["stop"] or {}, graph)
     final = next(name for name, search in searches.items() if search is graph.final)
-    resolved = {
-        "seed": seed,
-        **{key: filled_in[final][key] for key in SECTIONS},
-        "stop": stop.resolved,
-    }
+    sections = {key: filled_in[final][key] for key in SECTIONS}
+    resolved = {"seed": seed, **sections, "stop": stop.resolved}
     if graph.named:
         edges = [link.table for link in links if link.where != "islands"]
         resolved |= {"populations": filled_in, "final": final, "islands": islands, "edges": edges}
@@ -109,35 +106,24 @@ class _Reader:
 
     def __init__(self, run_file: RunFile, seed: int, saved: Saved | None) -> None:
         self.seed, self.saved, self.files = seed, saved, RunPaths(run_file.output).folder
-        self.library = Library(
-            run_file.folder,
-            [
-                run_file.folder / Path(run_file.name).name,
-                run_file.output,
-                Path("/dev/stdout").resolve(),
-            ],
-        )
+        itself = run_file.folder / Path(run_file.name).name
+        own_files = [itself, run_file.output, Path("/dev/stdout").resolve()]
+        self.library = Library(run_file.folder, own_files)
         self.fitness_settings: list[FitnessSettings] = []
         self._tables: list[tuple[list[Any], int]] = []
 
     def population(self, name: str, table: Options, seeded: bool) -> tuple[Search, Options]:
         number = self._fitness(name, table)
         settings, seed = self.fitness_settings[number], f"{self.seed} {name}" if name else self.seed
-        strategy, algorithm = read_strategy(
-            table["algorithm"] or {}, seed, settings, self.library, seeded
-        )
+        written = table["algorithm"] or {}
+        strategy, algorithm = read_strategy(written, seed, settings, self.library, seeded)
         kept = self.saved.start(name) if self.saved else None
-        start = read_start(
-            algorithm.get("start"), settings, strategy.population, self.library, kept
-        )
+        designs = algorithm.get("start")
+        start = read_start(designs, settings, strategy.population, self.library, kept)
         fitness = settings.fitness
         search = Search(strategy, fitness.genome, fitness.goal, settings.sampling, start, number)
-        resolved = {
-            "algorithm": algorithm,
-            "generations": table["generations"],
-            "cache": fitness.owner,
-        }
-        return search, settings.resolved | resolved
+        filled_in = settings.resolved | {"algorithm": algorithm}
+        return search, filled_in | {"generations": table["generations"], "cache": fitness.owner}
 
     def _fitness(self, name: str, table: Options) -> int:
         tables = [table["fitness"], table["genome"]]
@@ -147,10 +133,9 @@ class _Reader:
         if not tables[0]:
             raise BadInput("fitness is missing.")
         settings = read_fitness(tables[0], tables[1], name, self.seed, self.files, self.library)
-        same = (
-            n for n, known in enumerate(self.fitness_settings) if known.gives_the_same(settings)
-        )
-        if (number := next(same, len(self.fitness_settings))) == len(self.fitness_settings):
+        same = [known.gives_the_same(settings) for known in self.fitness_settings]
+        number = same.index(True) if any(same) else len(same)
+        if not any(same):
             self.fitness_settings.append(settings)
         self._tables.append((tables, number))
         return number
@@ -161,10 +146,9 @@ def _check_genes_are_used(fitnesses: list[Fitness]) -> None:
     used = {name for fitness in fitnesses for name in fitness.names_used}
     unused = (name for fitness in fitnesses for name in fitness.genome.parts if name not in used)
     if name := next(unused, None):
-        raise BadInput(
-            f"the gene {name} is in no template and not in fitness.command, so it would change "
-            f"nothing. Write {{{{ {name} }}}} where it belongs, or take it out of the genome."
-        )
+        fault = "is in no template and not in fitness.command, so it would change nothing"
+        advice = f"Write {{{{ {name} }}}} where it belongs, or take it out of the genome."
+        raise BadInput(f"the gene {name} {fault}. {advice}")
 
 
 def _as_before(tables: dict[str, Options], saved: Saved) -> dict[str, Options]:
@@ -182,11 +166,9 @@ def _with_saved_defaults(table: Options, written: Options, resolved: Options) ->
     for section in ("genome", "algorithm"):
         if table[section] == written[section] and (table[section] or section == "algorithm"):
             table[section] = resolved[section].copy()  # never so with callables in it
-    if (
-        isinstance(table["fitness"], dict)
-        and table["fitness"].get("goal") == resolved["fitness"]["goal"]
-    ):
-        table["fitness"] = table["fitness"] | {"goal": resolved["fitness"]["goal"]}
+    goal = resolved["fitness"]["goal"]
+    if isinstance(table["fitness"], dict) and table["fitness"].get("goal") == goal:
+        table["fitness"] = table["fitness"] | {"goal": goal}
     genes = table["genome"].get("genes") if isinstance(table["genome"], dict) else None
     if isinstance(genes, dict) and genes.keys() == resolved["genome"].get("genes", {}).keys():
         in_order = {name: genes[name] for name in resolved["genome"]["genes"]}

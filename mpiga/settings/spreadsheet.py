@@ -50,16 +50,13 @@ def read_designs(path: Path, genome: Genome, results: list[str]) -> tuple[dict[s
         if separator == SPACES and len(row) != len(header):
             raise BadInput(f"{where} has {len(row)} cells, but the header has {len(header)}.")
         if tables.filled(row) > len(header):
-            raise BadInput(
-                f"{where} has more cells than the header. Does a comma serve two purposes?"
-            )
+            hint = "Does a comma serve two purposes?"
+            raise BadInput(f"{where} has more cells than the header. {hint}")
         row += [""] * len(header)
         design = {}
         for name, genes in genome.parts.items():
-            values = [
-                _value(row[columns[label]], genes, separator, f"{where}: {label}")
-                for label in genes.labels(name)
-            ]
+            texts = {f"{where}: {label}": row[columns[label]] for label in genes.labels(name)}
+            values = [_value(text, genes, separator, place) for place, text in texts.items()]
             design[name] = values[0] if genes.length is None else values
         designs[where] = design if genome.named else design["x"]
         for name, column in scores.items():
@@ -90,10 +87,8 @@ def _find_header(
             fewest_missing = min(fewest_missing, missing, key=len)
     if fault and fewest_missing == labels:
         raise BadInput(f"{file_name} is not a CSV file: {fault}.")
-    raise BadInput(
-        f"{file_name} has no column {fewest_missing[0]}. It needs a header with a column for each "
-        "gene, and a cell under each heading."
-    )
+    advice = "It needs a header with a column for each gene, and a cell under each heading."
+    raise BadInput(f"{file_name} has no column {fewest_missing[0]}. {advice}")
 
 
 def _spaced_header(lines: list[str], place: int) -> list[str]:

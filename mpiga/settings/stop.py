@@ -29,6 +29,5 @@ def read_stop(table: Any, graph: Graph) -> Stop:
         raise BadInput("stop.target needs one goal. With several, use stall.")
     if not stop.resolved and math.isinf(graph.ends):
         raise BadInput(f"stop needs at least one of: {', '.join(asdict(stop))}.")
-    return (
-        stop if stop.time is None else replace(stop, time=options.seconds(stop.time, "stop.time"))
-    )
+    seconds = None if stop.time is None else options.seconds(stop.time, "stop.time")
+    return replace(stop, time=seconds)

@@ -52,9 +52,8 @@ def _read(run_file: RunFile, fresh: bool) -> Sweep:
     axes = dict(_axes(sweep["grid"] or {}, ()))
     named = sweep["settings"] or {}
     if not (axes or named):
-        raise BadInput(
-            "sweep has nothing to compare. Add [sweep.grid], with algorithm.population = [20, 100]."
-        )
+        advice = "Add [sweep.grid], with algorithm.population = [20, 100]."
+        raise BadInput(f"sweep has nothing to compare. {advice}")
     points = math.prod(map(len, axes.values())) if axes else 0
     if (count := (points + len(named)) * sweep["seeds"]) > MOST_RUNS:
         raise BadInput(f"sweep has {count:,} runs, but the limit is {MOST_RUNS:,}.")
@@ -142,11 +141,8 @@ def _without_dropped(table: Any, older: Any) -> Any:
     """Leave out the empty tables that `older` lost, so that all seeds have the same search."""
     if not (isinstance(table, dict) and isinstance(older, dict)):
         return table
-    return {
-        key: _without_dropped(value, older.get(key))
-        for key, value in table.items()
-        if value != {} or key in older
-    }
+    kept = [key for key in table if table[key] != {} or key in older]
+    return {key: _without_dropped(table[key], older.get(key)) for key in kept}
 
 
 def check_has_landscape(fitness: Options) -> None:

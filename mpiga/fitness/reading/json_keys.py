@@ -3,6 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,10 +37,8 @@ def value_at(path: Path, key: str) -> Any:
 
 def _in_document(path: Path, span: Span, key: str) -> Any:
     if "." in key:
-        try:
+        with suppress(LookupError):
             return _descend(path, span, [key])
-        except LookupError:
-            pass
     return _descend(path, span, key.split("."))
 
 

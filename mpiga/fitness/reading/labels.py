@@ -125,10 +125,8 @@ def number_after(at: Occurrence, spice: bool) -> Reading:
     text, letters = at.rest[start:end], at.rest[match.end(1) : end]
     if letters and not spice:
         pattern = r"\s*".join(map(re.escape, (at.label + at.rest[:start]).split()))
-        raise Unreadable(
-            f'found {excerpt(text)}. If {letters} is a scale, add notation = "spice"; if '
-            f"it is a unit, write pattern = '{pattern}\\s*(\\S+){letters}\\b' in place of after"
-        )
+        advice = f"write pattern = '{pattern}\\s*(\\S+){letters}\\b' in place of after"
+        raise number_text.scale_or_unit(text, letters, advice)
     span = len(at.head) + start, len(at.head) + end
     return Reading(number_text.required_number(text, spice), line, lambda _: span, at.offset)
 

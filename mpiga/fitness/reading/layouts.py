@@ -128,10 +128,8 @@ def by_heading(name: str, heading: str, row: str) -> Layout | None:
         if separator not in (SPACES, "\t"):
             break
     if not choices or Headings(cells_of(heading)).places(name):
-        raise Unreadable(
-            f"found {excerpt(row)}, whose cells do not pair with the headings. "
-            "Give the column's number in that row"
-        )
+        fault = f"found {excerpt(row)}, whose cells do not pair with the headings"
+        raise Unreadable(f"{fault}. Give the column's number in that row")
     return None
 
 
@@ -142,9 +140,8 @@ def by_number(column: int, heading: str, row: str) -> Layout:
     titles = split(heading, separator)
     is_heading = len(titles) > 1 or len(heading.split()) == 1
     if separator == "," and is_heading and filled(cells) > len(titles) and "." not in row:
-        raise Unreadable(
-            f"found {excerpt(row)}, with more cells than headings. Has it decimal commas?"
-        )
+        fault = f"found {excerpt(row)}, with more cells than headings"
+        raise Unreadable(f"{fault}. Has it decimal commas?")
     if any(map(_RUN_TOGETHER.search, cells[:column])):
         raise Unreadable(f"found {excerpt(row)}, whose cells run together. Use pattern")
     width = max(filled(cells), min(filled(titles), len(cells)))

@@ -66,11 +66,13 @@ def required_number(text: str, spice: bool) -> float:
         return value
     match = _NUMBER_AND_LETTERS.fullmatch(text.strip())
     if match and not spice and SCALED.fullmatch(match[2]):
-        raise Unreadable(
-            f'found {excerpt(text)}. If {match[2]} is a scale, add notation = "spice"; '
-            "if it is a unit, use pattern"
-        )
+        raise scale_or_unit(text, match[2], "use pattern")
     raise Unreadable(f"found {excerpt(text)}")
+
+
+def scale_or_unit(text: str, letters: str, for_unit: str) -> Unreadable:
+    for_scale = f'If {letters} is a scale, add notation = "spice"'
+    return Unreadable(f"found {excerpt(text)}. {for_scale}; if it is a unit, {for_unit}")
 
 
 def excerpt(text: str) -> str:

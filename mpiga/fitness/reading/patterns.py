@@ -40,10 +40,9 @@ def matched_number(match: re.Match[bytes], offset: int, spice: bool) -> Reading:
     value = required_number(text, spice)
     start, end = match.span(group)
     if end == match.end() and (exponent := _EXPONENT.match(data, end)):
-        raise Unreadable(
-            f"found {excerpt(text + exponent[0].decode())}, but the pattern leaves out the "
-            r"exponent. Write (\S+) or ([-+.\deE]+) for the number"
-        )
+        whole = excerpt(text + exponent[0].decode())
+        advice = r"Write (\S+) or ([-+.\deE]+) for the number"
+        raise Unreadable(f"found {whole}, but the pattern leaves out the exponent. {advice}")
     before = decoded(data[line_start(data, start, _SHOWN) : start])
     line = before + text + decoded(data[end : line_end(data, end, _SHOWN)])
     return Reading(value, line, lambda _: (len(before), len(before + text)), offset + start)

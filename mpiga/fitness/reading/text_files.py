@@ -40,10 +40,8 @@ def matching(folder: Path, pattern: str) -> list[Path]:
 
 def _natural_key(path: Path) -> list[list[str | Decimal]]:
     """A key that sorts the numbers in names by value: 1e-05, 0.25, 0.5, 2, 10."""
-    return [
-        [Decimal(text) if n % 2 else text for n, text in enumerate(_NUMBER_IN_NAME.split(part))]
-        for part in path.parts
-    ]
+    names = map(_NUMBER_IN_NAME.split, path.parts)
+    return [[Decimal(text) if n % 2 else text for n, text in enumerate(name)] for name in names]
 
 
 def has_wildcards(pattern: str) -> bool:
@@ -63,9 +61,8 @@ def title(name: str) -> str:
 def refuse_utf_16(path: Path, name: str) -> None:
     """Fail the call for a file in which no search would find anything."""
     if _UTF_16.search(piece(path, 0, 4096)):
-        raise CallFailed(
-            f"{title(name)} is UTF-16 text. Convert it to UTF-8 in the command, as with iconv"
-        )
+        advice = "Convert it to UTF-8 in the command, as with iconv"
+        raise CallFailed(f"{title(name)} is UTF-16 text. {advice}")
 
 
 def tail(folder: Path, files: list[str]) -> str:

@@ -68,9 +68,8 @@ class Scanner:
 
     def missing(self, what: str) -> CallFailed:
         before = self._texts.shown(self.since(0))[-30:]
-        return CallFailed(
-            f"fitness.command needs {what} after {before!r}. Mend it, or move it to a script"
-        )
+        advice = "Mend it, or move it to a script"
+        return CallFailed(f"fitness.command needs {what} after {before!r}. {advice}")
 
     @contextmanager
     def reading(self, text: str) -> Iterator[None]:

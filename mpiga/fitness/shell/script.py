@@ -40,12 +40,8 @@ class Script:
         self._scan = Scanner(text, texts)
         self._words = WordParser(self._scan, texts, self._substitution)
         self._seen: list[ShellStep] = []  # a function's steps come again at each call
-        self._wrappers: dict[
-            ShellStep, tuple[int, str, int, str]
-        ] = {}  # each half's piece, and code
-        self._functions: dict[
-            str, tuple[list[ShellStep], list[ShellStep]]
-        ] = {}  # steps, and deciders
+        self._wrappers: dict[ShellStep, tuple[int, str, int, str]] = {}  # each half's piece, code
+        self._functions: dict[str, tuple[list[ShellStep], list[ShellStep]]] = {}  # steps, deciders
         self._substituted: list[ShellStep] = []  # the deciders of the last $(...)
         self._diverts_errors = bool(_DIVERTS_ERRORS.search(text))
         self._list()
@@ -125,10 +121,9 @@ class Script:
             pass
         holds_code = command.program in _RUN_SHELL_CODE or command.program in self._functions
         holds_question = holds_code and any(inner.is_question for inner in self._seen[first:])
+        is_question = command.is_question or holds_question
         source = self._texts.shown(self._scan.since(start))
-        step = ShellStep(
-            command.program, command.words, source, command.is_question or holds_question
-        )
+        step = ShellStep(command.program, command.words, source, is_question)
         if step.program == "wait" and "kill " in self._scan.text:
             step.allow()  # its status is that of the program that was killed
         opening = "{ "

@@ -60,10 +60,9 @@ class Texts:
         """Fail if a text would mean more than itself to `reader`, which takes it for code."""
         text = self.shown(hole)
         if not _PLAIN.fullmatch(text.replace("=", "-")):
-            raise CallFailed(
-                f"fitness.command gives {text!r} to {reader}, which would read it as code. "
-                "Pass it as an argument instead: sh -c './program \"$1\"' sh {{ name }}"
-            )
+            fault = f"fitness.command gives {text!r} to {reader}, which would read it as code"
+            example = "sh -c './program \"$1\"' sh {{ name }}"
+            raise CallFailed(f"{fault}. Pass it as an argument instead: {example}")
 
     def shown(self, command: str) -> str:
         """Fill the holes with no quoting, for a message."""
