@@ -101,10 +101,9 @@ def _sameness(scored: list[TrialCall], search: Search) -> str | None:
     for column, name in enumerate(search.goal.directions):
         values = {call.values[column] for call in scored}
         if len(values) == 1:
-            return (
-                f"{name} is the same, {values.pop():.10g}, for {len(scored)} different designs. "
-                "See that the genes reach the simulation, and that the right number is read."
-            )
+            fault = f"{name} is the same, {values.pop():.10g}, for {len(scored)} different designs"
+            advice = "See that the genes reach the simulation, and that the right number is read."
+            return f"{fault}. {advice}"
     return None
 
 
@@ -123,8 +122,6 @@ def _check_repeats(first: TrialCall, again: TrialCall, search: Search) -> None:
         raise RunFailed(f"a design that had been scored failed when run again: {again.failure}")
     for name, before, now in zip(search.goal.needed, first.values, again.values, strict=True):
         if not alike(before, now):
-            raise RunFailed(
-                f"one design gave {name} = {before:.10g}, and then {now:.10g}. If the fitness is "
-                "random, set noisy = true under [fitness], or draw from the seed that each call "
-                "is given."
-            )
+            fault = f"one design gave {name} = {before:.10g}, and then {now:.10g}"
+            advice = "If the fitness is random, set noisy = true under [fitness]"
+            raise RunFailed(f"{fault}. {advice}, or draw from the seed that each call is given.")

@@ -33,10 +33,8 @@ def _take_part(
         from mpiga.execution.world import World
 
         world = World()
-        run_options = RunOptions(
-            args.fresh, args.keep_scores, args.time_limit, not args.json, began, command, samples
-        )
-        end = take_part(world, args.run, run_options)
+        flags = args.fresh, args.keep_scores, args.time_limit, not args.json
+        end = take_part(world, args.run, RunOptions(*flags, began, command, samples))
     if world.rank:
         return 0
     if end.error:
@@ -105,8 +103,7 @@ def export(args: Namespace) -> None:
     if args.output and args.output.suffix.lower() in (".xls", ".xlsx", ".ods", ".json"):
         raise BadInput(f"export writes CSV, so name the file {args.output.with_suffix('.csv')}.")
     result = population(mpiga.load(args.run), args.population)
-    choices = ("generation", "best", "front", "non_dominated")
-    ids = chosen(result, **{name: getattr(args, name) for name in choices})
+    ids = chosen(result, args.generation, args.best, args.front, args.non_dominated)
     if args.output:
         with writing(args.output, result) as file:
             write_csv(result, file, ids)

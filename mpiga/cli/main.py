@@ -38,12 +38,8 @@ def _positive(text: str) -> float:
 
 def _make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     """The parser, and the names of its commands."""
-    top = _Parser(
-        prog="mpiga",
-        description=mpiga.__doc__,
-        epilog=_EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    as_written = argparse.RawDescriptionHelpFormatter
+    top = _Parser("mpiga", description=mpiga.__doc__, epilog=_EPILOG, formatter_class=as_written)
     top.add_argument("--version", action="version", version=f"mpiga {mpiga.__version__}")
     commands = top.add_subparsers(required=True, metavar="RUN.toml | COMMAND")
 
@@ -65,9 +61,8 @@ def _make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     init.add_argument("--ranks", type=_count, default=4, help="suit the population to this many")
     flag(init, "--command", "for a program, not a Python function")
 
-    check = command(
-        "check", "validate a run file, try a few designs, and estimate the cost", "RUN.toml"
-    )
+    purpose = "validate a run file, try a few designs, and estimate the cost"
+    check = command("check", purpose, "RUN.toml")
     check.add_argument("--ranks", type=_count, default=1, help="estimate for this many")
 
     submit = command("submit", "hand a run to Slurm or PBS, as its [batch] says", "RUN.toml")
@@ -97,20 +92,17 @@ def _make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     landscape.add_argument("--order", type=_count, default=1, help="genes in a building block")
     landscape.add_argument("--signal", type=_positive, help="by which the best block leads")
 
-    for subparser in (run, submit, sweep, landscape):
-        flag(subparser, "--fresh", "move the earlier run aside, and start again")
-        flag(subparser, "--keep-scores", "resume although the fitness was edited")
-    for subparser in (run, sweep, landscape):
-        subparser.add_argument(
-            "--time-limit", metavar="TIME", help="this job's, such as 4h; then exit 75"
-        )
-    for subparser in (show, sweep, landscape):
-        flag(subparser, "--json", "print one JSON object")
+    for parser in (run, submit, sweep, landscape):
+        flag(parser, "--fresh", "move the earlier run aside, and start again")
+        flag(parser, "--keep-scores", "resume although the fitness was edited")
+    for parser in (run, sweep, landscape):
+        meaning = "this job's, such as 4h; then exit 75"
+        parser.add_argument("--time-limit", metavar="TIME", help=meaning)
+    for parser in (show, sweep, landscape):
+        flag(parser, "--json", "print one JSON object")
     outputs = {export: "standard output", report: "RUN.html", landscape: "RUN.landscape.png"}
-    for subparser, default in outputs.items():
-        subparser.add_argument(
-            "-o", "--output", metavar="FILE", type=Path, help=f"default: {default}"
-        )
+    for parser, default in outputs.items():
+        parser.add_argument("-o", "--output", metavar="FILE", type=Path, help=f"default: {default}")
 
     job = commands.add_parser("job", description="One step of a script that submit has written.")
     job.set_defaults(handler=handlers.job)
