@@ -28,12 +28,7 @@ def population(result: Result, name: str | None) -> Result:
 
 
 def chosen(
-    result: Result,
-    *,
-    generation: int | None = None,
-    best: int | None = None,
-    front: bool = False,
-    non_dominated: bool = False,
+    result: Result, generation: int | None, best: int | None, front: bool, non_dominated: bool
 ) -> Array:
     """Give the ids that the flags of `export` ask for: by default, of all that was scored."""
     if generation is not None:

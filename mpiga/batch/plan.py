@@ -71,9 +71,8 @@ def _largest_generation(graph: Graph) -> int:
     for population in graph.populations:
         first, later = rehearse(population.search)
         if len(first) > 1 or len(later) > 1:
-            raise _use_ranks(
-                "it scores each generation in one round, and this search takes several"
-            )
+            reason = "it scores each generation in one round, and this search takes several"
+            raise _use_ranks(reason)
         moved = sum(edge.count for edge in population.edges if edge.every)
         sizes.append(max(first[0].designs, later[0].designs + moved))
     beginnings = [population.begins for population in graph.populations]

@@ -109,9 +109,8 @@ class Slurm(BatchSystem):
         user = f"--user={getpass.getuser()}"
         listing = call("squeue", "--noheader", "--all", "--array", user, "--format=%F %T %j")
         rows = (line.split(maxsplit=2) for line in listing.splitlines())
-        return [
-            Queued(row[0], row[-1], row[1] == "RUNNING") for row in rows if row[1] != "COMPLETING"
-        ]
+        not_ended = (row for row in rows if row[1] != "COMPLETING")
+        return [Queued(row[0], row[-1], row[1] == "RUNNING") for row in not_ended]
 
     def requeue(self, job: str) -> bool:
         call("scontrol", "requeue", job)

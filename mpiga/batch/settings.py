@@ -53,9 +53,8 @@ def read_batch(table: Any) -> Batch:
     batch = Batch(**options.read(options.declared(Batch), table, "batch"))
     options.choose(batch.scheduler, SCHEDULERS, "batch.scheduler")
     if bool(batch.ranks) == bool(batch.designs_per_job):
-        raise BadInput(
-            "batch needs either ranks, for one MPI job, or designs_per_job, for a chain."
-        )
+        modes = "ranks, for one MPI job, or designs_per_job, for a chain"
+        raise BadInput(f"batch needs either {modes}.")
     if batch.partition and batch.queue:
         raise BadInput("batch has both partition and queue, which mean the same. Give one.")
     for mode, keys in _ONLY_WITH.items():

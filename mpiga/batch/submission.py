@@ -129,7 +129,5 @@ def refuse_if_queued(paths: RunPaths) -> None:
     with contextlib.suppress(RunFailed):  # on a machine with no such scheduler
         if jobs := earlier.queued():
             name = shown(paths.head)
-            raise Locked(
-                f"{name} has {counted(len(jobs), 'job')} in the queue already. To end them: "
-                f"mpiga cancel {shlex.quote(name)}"
-            )
+            fault = f"{name} has {counted(len(jobs), 'job')} in the queue already"
+            raise Locked(f"{fault}. To end them: mpiga cancel {shlex.quote(name)}")

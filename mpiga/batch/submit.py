@@ -35,15 +35,11 @@ def submit(file: str, flags: Flags, dry_run: bool) -> bool:
         raise run_file.refusal(error) from None
     if opening.complete:
         return False
-    scripts = [
-        script(job, batch, path, opening.settings.policy.cores, token) for job in planned.jobs
-    ]
+    cores = opening.settings.policy.cores
+    scripts = [script(job, batch, path, cores, token) for job in planned.jobs]
     if dry_run:
-        print(
-            f"Would submit {_described(planned, batch)}",
-            *_listing(planned, scripts, token),
-            sep="\n",
-        )
+        print(f"Would submit {_described(planned, batch)}")
+        print(*_listing(planned, scripts, token), sep="\n")
         return True
     SCHEDULERS[batch.scheduler].queued()  # with no scheduler here, nothing is written
     refuse_if_queued(paths)
@@ -53,9 +49,8 @@ def submit(file: str, flags: Flags, dry_run: bool) -> bool:
             run.save()  # which fixes the seed for all jobs
         shutil.rmtree(paths.jobs, ignore_errors=True)
         paths.jobs.mkdir()
-        submission = Submission(
-            paths, batch.scheduler, token, planned.shares, batch.designs_per_job or 0
-        )
+        share = batch.designs_per_job or 0
+        submission = Submission(paths, batch.scheduler, token, planned.shares, share)
         submission.save()
         first = _send(submission, planned.jobs, scripts)
     try:
@@ -82,18 +77,16 @@ def _send(submission: Submission, jobs: list[Job], scripts: list[str]) -> str:
             log = run_log if job.kind in ("mpi", "finish") else path.with_suffix(".log")
             ids.append(scheduler.submit(path, log, [ids[place] for place in job.after], not ids))
     except MpigaError as error:
-        raise _withdrawn(
-            submission, f"job {len(ids) + 1:,} of {len(jobs):,} was not submitted: {error}"
-        ) from None
+        reason = f"job {len(ids) + 1:,} of {len(jobs):,} was not submitted: {error}"
+        raise _withdrawn(submission, reason) from None
     return ids[0]
 
 
 def _withdrawn(submission: Submission, reason: object) -> RunFailed:
     submission.stop(CANCELLED)
     submission.cancel(submission.queued())
-    return RunFailed(
-        f"{reason}\nNothing is left in the queue. If it limits your jobs, submit fewer."
-    )
+    advice = "Nothing is left in the queue. If it limits your jobs, submit fewer."
+    return RunFailed(f"{reason}\n{advice}")
 
 
 def _described(planned: JobPlan, batch: Batch) -> str:
@@ -103,9 +96,8 @@ def _described(planned: JobPlan, batch: Batch) -> str:
     kinds = Counter[str]()
     for job in planned.jobs:
         kinds[job.kind] += job.array_size
-    detail = ", ".join(
-        f"{count:,} {kind} ({duration(batch.seconds(kind))})" for kind, count in kinds.items()
-    )
+    parts = [f"{kinds[kind]:,} {kind} ({duration(batch.seconds(kind))})" for kind in kinds]
+    detail = ", ".join(parts)
     return f"{counted(kinds.total(), 'job')} for {counted(kinds['build'], 'generation')}: {detail}."
 
 
@@ -127,6 +119,5 @@ def cancel(paths: RunPaths) -> None:
         return print(f"{shown(paths.head)} has no job in the queue.")
     submission.stop(CANCELLED)
     submission.cancel(jobs)
-    print(
-        f"Cancelled {counted(len(jobs), 'job')}. What they finished is kept: submit again to go on."
-    )
+    advice = "What they finished is kept: submit again to go on."
+    print(f"Cancelled {counted(len(jobs), 'job')}. {advice}")

@@ -43,9 +43,8 @@ class SimulatedAnnealing(HillClimbing):
         comparable = (new["violation"] == old["violation"]) & np.isfinite(new["violation"])
         worse_by = np.zeros(self.population)
         with np.errstate(over="ignore"):
-            worse_by[comparable] = (
-                new["objectives"][comparable, 0] - old["objectives"][comparable, 0]
-            )
+            before, after = old["objectives"][comparable, 0], new["objectives"][comparable, 0]
+            worse_by[comparable] = after - before
             total = np.nan_to_num(state.memory.get("worse_total", 0) + np.maximum(worse_by, 0))
         steps = state.memory.get("worse_steps", 0) + (worse_by > 0)
         heat = (self.temperature or total / np.maximum(steps, 1)) * self.cooling**generation

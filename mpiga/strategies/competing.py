@@ -73,9 +73,8 @@ class Cellular(ChildAgainstParent):
 
     def __post_init__(self) -> None:
         if (cells := math.prod(self.grid)) != self.population:
-            raise BadInput(
-                f"algorithm.grid has {cells:,} cells, but the population is {self.population:,}."
-            )
+            rule = f"the population is {self.population:,}"
+            raise BadInput(f"algorithm.grid has {cells:,} cells, but {rule}.")
         if self.breeder.selection.kind != "tournament":
             raise BadInput("algorithm.selection must be a tournament on a cellular grid.")
 

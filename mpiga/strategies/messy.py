@@ -38,9 +38,8 @@ class Messy(Strategy):
 
     def __post_init__(self) -> None:
         if not all(isinstance(part, Genome) for _, part in self.genome.segments):
-            raise BadInput(
-                "algorithm.kind is messy, which needs bit, integer, real or choice genes."
-            )
+            kinds = "bit, integer, real or choice"
+            raise BadInput(f"algorithm.kind is messy, which needs {kinds} genes.")
         if self.population < 2:
             raise BadInput("algorithm.population must be at least 2 for messy.")
 
@@ -135,9 +134,8 @@ def _selected(population: Table, rounds: int, rng: Generator) -> Array:
         spread = np.sqrt(expected * (genes - ours) * (genes - theirs) / genes / max(1, genes - 1))
         threshold = np.minimum(expected + DEVIATIONS * spread, np.minimum(ours, theirs))
         alike = common >= threshold.clip(1)
-        rival = np.where(
-            alike.any(axis=0), np.take_along_axis(rivals, alike.argmax(axis=0)[None], 0)[0], rows
-        )
+        first_alike = np.take_along_axis(rivals, alike.argmax(axis=0)[None], 0)[0]
+        rival = np.where(alike.any(axis=0), first_alike, rows)
         rows = np.where(rank[rival] < rank[rows], rival, rows)
     return rows
 

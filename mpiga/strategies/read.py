@@ -150,9 +150,8 @@ def _read_breeder(
             where = f"algorithm.{family}"
             operators[family] = read_operator(resolved[family], family, where, genome, library)
             resolved[family] = operators[family].resolved
-    operations, resolved["operations"] = _read_operations(
-        resolved["operations"], "algorithm.operations", genome, library
-    )
+    tables, where = resolved["operations"], "algorithm.operations"
+    operations, resolved["operations"] = _read_operations(tables, where, genome, library)
     selection, scaling = operators["selection"], operators.get("scaling")
     sharing, mating = resolved["sharing"], operators.get("mating")
     return Breeder(seed, genome, selection, operations, scoring.feasible, scaling, sharing, mating)
@@ -192,10 +191,8 @@ def _check_breeding(
     if works_on_children and kind in _IGNORE_THEIR_BREEDER:
         raise BadInput(f"algorithm.kind is {kind}, which has no parents or children to work on.")
     if breeder.scaling and not ("merit" in breeder.wants or breeder.sharing):
-        raise BadInput(
-            f"algorithm.scaling changes no rank, and so nothing for {breeder.selection.kind} "
-            "selection. Use it with roulette or stochastic-universal."
-        )
+        fault = f"changes no rank, and so nothing for {breeder.selection.kind} selection"
+        raise BadInput(f"algorithm.scaling {fault}. Use it with roulette or stochastic-universal.")
     if goal.several and "merit" in breeder.wants:
         raise BadInput(f"algorithm.selection is {breeder.selection.kind}, which needs one goal.")
     if goal.several and (breeder.sharing or "surprise" in breeder.wants):

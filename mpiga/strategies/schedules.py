@@ -23,6 +23,7 @@ MEASURES = ("generation", "diversity", "fitness")
 FIXED = ("kind", "population", "grid", "start", "precalculate")
 _MOST_CORNERS = 1000
 
+Measures = dict[str, float]
 KeyPath = tuple[str | int, ...]  # the keys and list indices that lead to a value
 Reader = Callable[[Options], tuple[Strategy, Options]]  # of a table without schedules
 
@@ -89,9 +90,8 @@ def read_scheduled(table: Options, read: Reader, several_goals: bool) -> tuple[S
     if not schedules:
         return read(table)
     if table.get("precalculate"):
-        raise BadInput(
-            "algorithm.precalculate needs to know the draws in advance, so it takes no schedule."
-        )
+        reason = "needs to know the draws in advance"
+        raise BadInput(f"algorithm.precalculate {reason}, so it takes no schedule.")
     if several_goals and any(schedule.by == "fitness" for schedule in schedules.values()):
         raise BadInput("algorithm has a schedule by fitness, which needs one goal.")
     corners = _corners(list(schedules.values()))
@@ -126,22 +126,19 @@ def _find_schedules(value: Any, path: KeyPath, where: str) -> Iterator[tuple[Key
             yield from _find_schedules(item, (*path, index), f"{where}[{index}]")
 
 
-def _corners(schedules: list[Schedule]) -> list[dict[str, float]]:
+def _corners(schedules: list[Schedule]) -> list[Measures]:
     """Every combination of the measures' values at which some schedule has a point."""
     knots: dict[str, set[float]] = {}
     for schedule in schedules:
         knots.setdefault(schedule.by, set()).update(knot for knot, _ in schedule.points)
     axes = [sorted(knots.get(measure, [0])) for measure in MEASURES]
     if math.prod(map(len, axes)) > _MOST_CORNERS:
-        raise BadInput(
-            f"algorithm has schedules with over {_MOST_CORNERS:,} combinations of points."
-        )
+        fault = f"over {_MOST_CORNERS:,} combinations of points"
+        raise BadInput(f"algorithm has schedules with {fault}.")
     return [dict(zip(MEASURES, corner, strict=True)) for corner in itertools.product(*axes)]
 
 
-def _filled(
-    table: Options, schedules: dict[KeyPath, Schedule], measures: dict[str, float]
-) -> Options:
+def _filled(table: Options, schedules: dict[KeyPath, Schedule], measures: Measures) -> Options:
     """The table with each schedule's value at these measures."""
     for path, schedule in schedules.items():
         table = _replaced(table, path, schedule.at(measures[schedule.by]))

@@ -13,18 +13,18 @@ MOST_GENES = 1_000_000_000
 
 def check_size(key: str, designs: int, genome: Genome) -> None:
     """Refuse a key of `[algorithm]` that gives one population too many designs."""
-    if designs > (limit := min(MOST_DESIGNS, MOST_GENES // genome.length)):
-        raise BadInput(
-            f"algorithm.{key} gives {designs:,} designs at a time, but the limit is {limit:,}."
-        )
+    limit = min(MOST_DESIGNS, MOST_GENES // genome.length)
+    _check_count(f"algorithm.{key}", designs, "designs", limit)
 
 
 def check_population(population: int, genome: Genome, sampling: Sampling) -> None:
     check_size("population", population, genome)
-    if (games := _count_games(population, sampling)) > MOST_DESIGNS:
-        raise BadInput(
-            f"fitness.opponents gives {games:,} games at a time, but the limit is {MOST_DESIGNS:,}."
-        )
+    _check_count("fitness.opponents", _count_games(population, sampling), "games", MOST_DESIGNS)
+
+
+def _check_count(key: str, count: int, things: str, limit: int) -> None:
+    if count > limit:
+        raise BadInput(f"{key} gives {count:,} {things} at a time, but the limit is {limit:,}.")
 
 
 def check_total_size(searches: Collection[Search]) -> None:
@@ -38,10 +38,9 @@ def check_total_size(searches: Collection[Search]) -> None:
         (sum(games), MOST_DESIGNS, "games"),
     ):
         if total > limit:
-            raise BadInput(
-                f"the {len(searches)} populations have {total:,} {things} together, but the limit "
-                f"is {limit:,}. Use fewer populations, or lower algorithm.population."
-            )
+            fault = f"the {len(searches)} populations have {total:,} {things} together"
+            advice = "Use fewer populations, or lower algorithm.population."
+            raise BadInput(f"{fault}, but the limit is {limit:,}. {advice}")
 
 
 def _count_games(population: int, sampling: Sampling) -> int:

@@ -17,14 +17,11 @@ from xxhash import xxh3_128
 # nearby: calls may read it unseen. output: calls write it, so it is not watched.
 Role = Literal["code", "data", "nearby", "output"]
 
+_PYTHON_FOLDERS = ("bin", "share", f"lib/python{sys.version_info[0]}.{sys.version_info[1]}")
 _INSTALLED = (
     *(f"/{name}/" for name in ("bin", "sbin", "lib", "lib64", "etc", "dev", "proc", "sys")),
     *(f"/usr/{name}/" for name in ("bin", "sbin", "lib", "lib64", "libexec", "share", "include")),
-    *(
-        f"{prefix}/{name}/"
-        for prefix in (sys.prefix, sys.base_prefix)
-        for name in ("bin", "share", f"lib/python{sys.version_info[0]}.{sys.version_info[1]}")
-    ),
+    *(f"{prefix}/{name}/" for prefix in (sys.prefix, sys.base_prefix) for name in _PYTHON_FOLDERS),
     f"{Path(__file__).parent.parent}/",
 )
 _OTHERS_FOLDER = re.compile(r"/(\.cache|__pycache__|(site|dist)-packages|[^/]*\.(files|check))/")

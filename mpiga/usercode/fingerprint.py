@@ -7,6 +7,7 @@ their contents, where it would take them by name.
 import contextlib
 import dis
 import functools
+import inspect
 import os
 import pickle
 import random
@@ -15,7 +16,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,19 +48,12 @@ def fingerprint(function: Any) -> tuple[Fingerprint, Contents]:
     return Fingerprint(shallow.code.hexdigest(), shallow.digest, deep.digest), contents
 
 
-class _Sink:
-    def __init__(self) -> None:
-        self.hash = xxh3_128()
-
-    def write(self, data: Any) -> None:
-        self.hash.update(pickle.PickleBuffer(data).raw())
-
-
 class _Hasher(pickle.Pickler):
     """Pickles into a hash. What it writes could not be loaded again."""
 
     def __init__(self, function: Any, into_objects: bool) -> None:
-        sink = _Sink()
+        hashed = xxh3_128()
+        sink = SimpleNamespace(write=lambda data: hashed.update(pickle.PickleBuffer(data).raw()))
         super().__init__(sink, protocol=5)
         self._into_objects = into_objects
         self.code = xxh3_128()
@@ -67,7 +61,7 @@ class _Hasher(pickle.Pickler):
         # What came before too deep a structure still counts.
         with contextlib.suppress(RecursionError), warnings.catch_warnings(action="ignore"):
             self.dump(function)
-        self.digest = sink.hash.hexdigest()
+        self.digest = hashed.hexdigest()
 
     def persistent_id(self, value: Any) -> str | None:
         """Take a set by its sorted text, as its order differs from process to process."""
@@ -90,7 +84,7 @@ class _Hasher(pickle.Pickler):
             return value.fget
         if isinstance(value, MethodType):
             return value.__func__, value.__self__
-        if isinstance(value, BuiltinFunctionType | np.ufunc):
+        if inspect.isbuiltin(value) or isinstance(value, np.ufunc):
             self.names.add(value.__name__)
             return value.__name__
         if installed := _is_installed(type(value)):

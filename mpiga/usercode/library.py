@@ -144,10 +144,9 @@ def _check_waits_for_no_rank(contents: Contents, where: str) -> None:
         return
     collectives = sorted(name for name in contents.names if name.lower() in _COLLECTIVES)
     if collectives and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1:
-        raise BadInput(
-            f"{where} calls MPI's {collectives[0]}, and would wait for ranks that score other "
-            'designs. Use COMM_SELF, or move it to a file and name it as "model.py:score".'
-        )
+        fault = f"calls MPI's {collectives[0]}, and would wait for ranks that score other designs"
+        advice = 'Use COMM_SELF, or move it to a file and name it as "model.py:score".'
+        raise BadInput(f"{where} {fault}. {advice}")
 
 
 def _module_name(file: Path) -> str:

@@ -180,16 +180,12 @@ class Watch:
                 self.unexplained[name] = now
 
     def edited(self, names: list[str]) -> RunFailed:
-        message = (
-            f"{first_few(names)} was edited while the job ran, so its scores would be mixed. "
-            "Undo the edit or, if the saved scores still hold, go on with --keep-scores."
-        )
+        message = f"{first_few(names)} was edited while the job ran, so its scores would be mixed."
+        advice = "Undo the edit or, if the saved scores still hold, go on with --keep-scores."
         if any(self.files[name].shared for name in names if name in self.files):
-            message += (
-                " If the function's own program writes it, give the function a parameter called "
-                "folder, and start again with --fresh."
-            )
-        return RunFailed(message)
+            remedy = "give the function a parameter called folder, and start again with --fresh"
+            advice += f" If the function's own program writes it, {remedy}."
+        return RunFailed(f"{message} {advice}")
 
     def notes(self, only_new: bool = False) -> Notes:
         """What to save of each file, or of those that have news for the journal."""

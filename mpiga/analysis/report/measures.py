@@ -77,10 +77,8 @@ class OperationSuccess(NamedTuple):
 
 def operations(result: Result) -> list[OperationSuccess]:
     """Count the new designs of each operation, and those that beat all of their parents."""
-    scores = {
-        "objectives": np.full((result.evaluations, len(result.goal.signs)), np.nan),
-        "violation": np.full(result.evaluations, np.nan),
-    }
+    objectives = np.full((result.evaluations, len(result.goal.signs)), np.nan)
+    scores = {"objectives": objectives, "violation": np.full(result.evaluations, np.nan)}
     for judged in result.judged(result.goal):
         put(scores, judged["id"], judged)
     made, improved = Counter[str](), Counter[str]()

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
+from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from mpiga.analysis import summary
@@ -96,9 +96,8 @@ def _best_by_generation(result: Result) -> Iterator[tuple[str, Any]]:
 
 def _random_members(result: Result, generation: int) -> Iterator[tuple[str, Any]]:
     members = result.members(generation)
-    for slot in sorted(
-        np.random.default_rng(0).permutation(size(members))[:MOST_IN_MONTAGE].tolist()
-    ):
+    slots = np.random.default_rng(0).permutation(size(members))[:MOST_IN_MONTAGE]
+    for slot in sorted(slots.tolist()):
         yield _titled(result, members, slot, f"slot {slot}")
 
 
@@ -111,13 +110,11 @@ def _titled(result: Result, members: Table, slot: int, name: str) -> tuple[str, 
 def page(result: Result, drawn: list[Plot], submission: summary.SubmissionSummary) -> str:
     """Fill in `page.html`."""
     text = (files(__package__) / "page.html").read_text("utf-8")
-    template = jinja2.Template(
-        text, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     sections: dict[str, list[Plot]] = {}
     for plot in drawn:
         sections.setdefault(plot.section, []).append(plot)
-    return template.render(
+    return environment.from_string(text).render(
         result=result,
         status=summary.status_of(result, submission),
         summary=summary.as_text(result, submission, failures=False).partition("\n")[2],
