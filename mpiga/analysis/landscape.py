@@ -52,7 +52,7 @@ def scatters(runs: list[Result], optimum: Any) -> list[Scatter]:
             centre = _best(runs, column) if optimum is None else sample.genome.encode(optimum)[None]
         except BadInput as error:
             raise BadInput(f"--optimum is not a design of this genome: {error}") from None
-        blocks = map(sample.rows, sample.in_blocks(designs["id"]))
+        blocks = map(sample.genomes, sample.in_blocks(designs["id"]))
         distance = np.concatenate([distances(sample.genome, rows, centre) for rows in blocks])
         cost = designs["objectives"][:, column]
         correlation = None
@@ -81,7 +81,7 @@ def _best(runs: list[Result], column: int) -> Array:
         for judged in filter(size, run.judged(run.goal)):
             judged["objectives"] = judged["objectives"][:, column : column + 1]
             best = take(judged, np.array([best_row(judged)]))
-            blocks.append(best | {"genome": run.rows(best["id"])})
+            blocks.append(best | {"genome": run.genomes(best["id"])})
     candidates = concat(blocks)
     return candidates["genome"][[best_row(candidates)]]
 

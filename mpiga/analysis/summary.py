@@ -213,7 +213,7 @@ def _folder_lines(result: Result, design_id: int, prefix: str = "") -> list[str]
     if not kept.is_dir():
         return []
     name = prefix + result.keys(np.array([design_id]))[0]
-    folders = (kept / fitness.population / name for fitness in result.fitnesses)
+    folders = (kept / fitness.population / name for fitness in result.fitness_views)
     return [f"files in {shown(folder)}" for folder in folders if folder.is_dir()]
 
 

@@ -14,7 +14,7 @@ from mpiga.drivers.on_ranks import loaded
 from mpiga.drivers.opening import Flags, open_run
 from mpiga.engine.ledger import Ledger
 from mpiga.engine.round import ScoredDesign, Wanted
-from mpiga.errors import cannot_write
+from mpiga.errors import writing_to
 from mpiga.execution.health import NothingWorks
 from mpiga.execution.scheduler import TICK, Scheduler, TimeLimit
 from mpiga.execution.scorer import Scorer
@@ -77,10 +77,8 @@ class _ShareJournal:
     def __init__(
         self, path: Path, share: int, settings: Settings, scored: list[ScoredDesign]
     ) -> None:
-        try:
+        with writing_to(path):
             self._journal = Journal(path)
-        except OSError as error:
-            raise cannot_write(path, error) from None
         self._share, self._library, self._scored = share, settings.library, scored
         self._failures: dict[bytes, Failure] = {}
 

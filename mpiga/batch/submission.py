@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from mpiga.batch.schedulers import SCHEDULERS, Queued
-from mpiga.errors import Locked, RunFailed, cannot_write
+from mpiga.errors import Locked, RunFailed, writing_to
 from mpiga.store.paths import RunPaths, sync_folder
 from mpiga.words import counted, shown
 
@@ -64,12 +64,10 @@ class Submission:
 
     def _write(self, name: str, text: str) -> None:
         temporary = self.paths.jobs / f"{name}.new"
-        try:
+        with writing_to(self.paths.jobs):
             temporary.write_text(text)
             temporary.replace(self.paths.jobs / name)
             sync_folder(self.paths.jobs)
-        except OSError as error:
-            raise cannot_write(self.paths.jobs, error) from None
 
     @property
     def stopped(self) -> str | None:

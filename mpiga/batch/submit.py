@@ -14,7 +14,7 @@ from mpiga.batch.submission import CANCELLED, Submission, refuse_if_queued
 from mpiga.drivers.job import taken_up
 from mpiga.drivers.opening import Flags, open_run
 from mpiga.drivers.progress import MessagesOnly
-from mpiga.errors import BadInput, MpigaError, RunFailed, cannot_write
+from mpiga.errors import BadInput, MpigaError, RunFailed, writing_to
 from mpiga.settings.file import read_run_file
 from mpiga.signals import SIGNALS
 from mpiga.store.lock import Lock
@@ -70,10 +70,8 @@ def _send(submission: Submission, jobs: list[Job], scripts: list[str]) -> str:
         for job, text in zip(jobs, scripts, strict=True):
             SIGNALS.check()
             path = paths.jobs / f"{job.name(submission.token)}.sh"
-            try:
+            with writing_to(path):
                 path.write_text(text, errors="surrogateescape")
-            except OSError as error:
-                raise cannot_write(path, error) from None
             log = run_log if job.kind in ("mpi", "finish") else path.with_suffix(".log")
             ids.append(scheduler.submit(path, log, [ids[place] for place in job.after], not ids))
     except MpigaError as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mpiga.engine.round import ScoredDesign
-from mpiga.errors import RunFailed, cannot_write
+from mpiga.errors import RunFailed, writing_to
 from mpiga.fitness.calls import Failure, Task
 from mpiga.store.calls import STOPPED, read_verdicts
 from mpiga.store.journal import Journal, records, replay
@@ -15,12 +15,10 @@ from mpiga.table import Table, nested, under
 
 def write(paths: RunPaths, turn: int, tasks: list[Task], scored: list[ScoredDesign]) -> None:
     """Leave a turn's tasks for its score jobs, with `scored` designs to test the fitness by."""
-    try:
+    with writing_to(paths.jobs):
         for old in paths.jobs.glob("work-*"):
             old.unlink()
         journal = Journal(_path(paths, turn))
-    except OSError as error:
-        raise cannot_write(paths.jobs, error) from None
     for task in tasks:
         journal.append(_as_table(task, is_scored=False))
     for task, values in scored:

@@ -4,7 +4,7 @@ import shlex
 from importlib.resources import files
 from pathlib import Path
 
-from mpiga.errors import BadInput, cannot_write
+from mpiga.errors import BadInput, writing_to
 
 
 def write_starters(folder: Path, ranks: int, command: bool) -> None:
@@ -18,14 +18,12 @@ def write_starters(folder: Path, ranks: int, command: bool) -> None:
     for path in texts:
         if path.exists():
             raise BadInput(f"{path} exists already, so nothing was written. Name a new folder.")
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
             path.write_text(text)
             if text.startswith("#!"):
                 path.chmod(0o755)
-    except OSError as error:
-        raise cannot_write(folder, error) from None
     run_file = shlex.quote(str(folder / "run.toml"))
     print(f"Wrote {', '.join(map(str, texts))}. Next:")
     print(f"  mpiga check {run_file} --ranks {ranks}")

@@ -8,7 +8,7 @@ from mpiga.analysis.report import plots
 from mpiga.analysis.report.page import all_plots, page
 from mpiga.batch.submission import jobs_of
 from mpiga.cli.output import writing
-from mpiga.errors import BadInput, cannot_write
+from mpiga.errors import BadInput, writing_to
 from mpiga.fitness.builtin import problem_of
 from mpiga.store.result import Result
 from mpiga.usercode.library import Library
@@ -27,10 +27,8 @@ def write_report(
             file.write(text)
         print(f"Wrote {shown(output)}.")
         if figures:
-            try:
+            with writing_to(figures):
                 figures.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise cannot_write(figures, error) from None
             for plot in drawn:
                 with writing(figures / f"{plot.name}.{file_format}", result, binary=True) as file:
                     file.write(plots.rendered(plot.figure, file_format))

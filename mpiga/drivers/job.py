@@ -10,7 +10,7 @@ from mpiga.disk import remove_tree
 from mpiga.drivers.opening import Opening
 from mpiga.drivers.progress import Progress
 from mpiga.engine.run import Run
-from mpiga.errors import MpigaError, cannot_write
+from mpiga.errors import MpigaError, writing_to
 from mpiga.fitness.read_folders import SCRATCH
 from mpiga.store.calls import SCORED, STOPPED
 from mpiga.store.checkpoint import Checkpoint
@@ -75,10 +75,8 @@ def _clear_the_way(paths: RunPaths, saved: Saved | None, progress: Progress) -> 
     if saved and not saved.finished and not paths.journals():
         progress.say(f"{shown(paths.folder)} has no journal, so the latest calls may run again.")
     if not saved and (paths.head.exists() or paths.contents()):
-        try:
+        with writing_to(paths.head):
             progress.say(f"Moved the earlier run to {shown(paths.set_aside().head)}.")
-        except OSError as error:
-            raise cannot_write(paths.head, error) from None
 
 
 def _take_in_score_jobs(run: Run, saved: Saved) -> float:

@@ -16,9 +16,6 @@ class Pace:
         self._cpu = self._wall = 0.0
         self._unseen = 0
 
-    def __len__(self) -> int:
-        return len(self._recent)
-
     def add(self, seconds: float, designs: int = 1, cpu: float = 0.0) -> None:
         self._recent.append(seconds / designs)
         self._cpu, self._wall = 0.99 * self._cpu + cpu, 0.99 * self._wall + seconds

@@ -57,7 +57,7 @@ class Scorer:
         self._folder_thresholds: dict[int, Table | None] = {}
         self._error: MpigaError | None = None  # which waits for the other reports to be taken
 
-    def score(self, wanted: list[Wanted], until: Callable[[], bool] = bool) -> Waiting:
+    def score(self, wanted: list[Wanted], until: Callable[[], bool] = lambda: False) -> Waiting:
         """Wait until each design is scored or given up, or `until` is true."""
         self._awaited, self._failed_before = Purpose.SEARCH, set()
         self._recall_scored_designs()
@@ -178,7 +178,7 @@ class Scorer:
             self._queue.appendleft(_test(task, Purpose.EDIT_TEST))
         return self.vetting.is_busy
 
-    def _wait(self, until: Callable[[], bool] = bool) -> Waiting:
+    def _wait(self, until: Callable[[], bool] = lambda: False) -> Waiting:
         self.asked_at = self._scheduler.now()
         while self.missing or self.vetting.is_busy:
             self._queue_edit_tests()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mpiga.disk import raise_if_full, remove_tree
-from mpiga.errors import DISK_FULL, RunFailed, cannot_write
+from mpiga.errors import DISK_FULL, RunFailed, cannot_write, writing_to
 from mpiga.fitness.calls import CallFailed
 from mpiga.fitness.reading.text_files import matching
 
@@ -86,12 +86,10 @@ class CallFolders:
         folder = self.path(key)
         if keep and self.keep != "none" and folder.exists():
             target = self.kept / (FAILED + folder.name if failed else folder.name)
-            try:
+            with writing_to(target):
                 self.kept.mkdir(parents=True, exist_ok=True)
                 remove_tree(target)
                 shutil.move(folder, target)
-            except OSError as error:
-                raise cannot_write(target, error) from None
         remove_tree(folder)
 
     def close(self) -> None:

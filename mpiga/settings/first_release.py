@@ -25,7 +25,7 @@ def edited_files(digests: dict[str, str], library: Library) -> list[str]:
 def misread_outputs(result: Result, fitnesses: list[Fitness]) -> list[str]:
     """Name the numbers that it misread, as far as the best design's kept folder shows."""
     misread = []
-    for view, fitness in zip(result.fitnesses, fitnesses, strict=False):
+    for view, fitness in zip(result.fitness_views, fitnesses, strict=False):
         if not (isinstance(fitness, Command) and view.leaders):
             continue
         best = np.array([view.leaders[0].id])

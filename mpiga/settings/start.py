@@ -71,7 +71,7 @@ def _from_run(path: Path, scoring: FitnessSettings, population: int) -> Array:
     judged = concat([no_rows, *earlier.judged(goal)])
     ids = judged["id"][_best_first(judged)]
     distinct: dict[bytes, Array] = {}
-    for rows in map(earlier.rows, earlier.in_blocks(ids)):
+    for rows in map(earlier.genomes, earlier.in_blocks(ids)):
         for design in earlier.genome.designs(rows, plain=True):
             with contextlib.suppress(BadInput):
                 row = genome.encode(design)

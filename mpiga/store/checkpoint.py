@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from mpiga.errors import cannot_write
+from mpiga.errors import writing_to
 from mpiga.store import hdf
 from mpiga.store.journal import Journal, replay
 from mpiga.store.paths import RunPaths
@@ -115,10 +115,8 @@ class Checkpoint:
         self._write_head(head, tail, self._part_rows, self._part_bytes, {})
         stale = self.paths.journals()
         self.close()
-        try:
+        with writing_to(self.paths.folder):
             self._journal = Journal(self.paths.journal(self._journal_number))
-        except OSError as error:
-            raise cannot_write(self.paths.folder, error) from None
         for path in stale:
             path.unlink()
 

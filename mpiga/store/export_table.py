@@ -21,7 +21,7 @@ class ExportTable:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._fitnesses = [view] if view.population else view.fitnesses
+        self._fitnesses = [view] if view.population else view.fitness_views
         labels = [label for fitness in self._fitnesses for label in fitness.genome.labels]
         self._genes = list(dict.fromkeys(labels))
         self._first = ["id", "generation"]
@@ -69,7 +69,7 @@ class ExportTable:
         """Give the columns whose meaning depends on each design's genome or goal."""
         columns: Table = {}
         for number, rows, designs in self._view.shared_columns.by_fitness(block):
-            decoded = _decode(self._view.fitnesses[number], designs)
+            decoded = _decode(self._view.fitness_views[number], designs)
             if size(designs) == size(block):
                 return decoded
             for name, column in decoded.items():
@@ -90,7 +90,9 @@ class ExportTable:
         notes |= {"failure": causes, "operation": np.take(*operation_names(view, designs))}
         notes["population"] = objects(view.populations or [""])[designs["population"]]
         if "folder" in self._last:
-            kept = objects(f"{KEPT}/{fitness.population}".rstrip("/") for fitness in view.fitnesses)
+            kept = objects(
+                f"{KEPT}/{fitness.population}".rstrip("/") for fitness in view.fitness_views
+            )
             folders = kept[view.shared_columns.fitness_of[designs["population"]]]
             notes["folder"] = folders + np.where(failed, f"/{FAILED}", "/") + view.keys(ids)
         return notes

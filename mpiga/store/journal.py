@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from mpiga.errors import cannot_write
+from mpiga.errors import writing_to
 from mpiga.store.paths import sync_folder
 from mpiga.table import Table
 
@@ -37,23 +37,19 @@ class Journal:
             }
         )
         left = memoryview(_FRAME.pack(_MARK, len(body), xxh3_64_intdigest(body)) + body)
-        try:
+        with writing_to(self.path):
             while left:
                 left = left[self._file.write(left) :]
-        except OSError as error:
-            raise cannot_write(self.path, error) from None
         self._unsynced = True
 
     def sync(self, surely: bool) -> None:
         """Flush to disk: `surely`, or in a hundredth of the time, which suits any slow call."""
         began = time.monotonic()
         if self._unsynced and (surely or began >= self._next_sync):
-            try:
+            with writing_to(self.path):
                 os.fsync(self._file.fileno())
                 if not self._named:
                     sync_folder(self.path.parent)
-            except OSError as error:
-                raise cannot_write(self.path, error) from None
             self._unsynced, self._named = False, True
             self._next_sync = began + min(100 * (time.monotonic() - began), 5)
 

@@ -17,7 +17,7 @@ import msgspec
 from msgspec.structs import replace
 
 from mpiga.disk import remove_tree
-from mpiga.errors import BadInput, Interrupted, Locked, RunFailed, cannot_write
+from mpiga.errors import BadInput, Interrupted, Locked, RunFailed, writing_to
 from mpiga.fitness.read_folders import SCRATCH
 from mpiga.store.paths import RunPaths
 from mpiga.store.state import JobStatus, SlowCall
@@ -67,10 +67,8 @@ class Lock:
         self._ended = threading.Event()
         self._lost = False
         self._begun = self._finished = False  # the run, in this job
-        try:
+        with writing_to(paths.folder):
             self._file = self._acquire()
-        except OSError as error:
-            raise cannot_write(paths.folder, error) from None
         self._earlier = read_status(paths)
         names = secrets.token_hex(8), socket.gethostname(), os.getpid()
         self._status = JobStatus("running", *names, elapsed=self._earlier.elapsed)

@@ -106,7 +106,7 @@ class Result(View):
             why = f"they go from {numbers[0]} to {numbers[-1]}" if len(numbers) else "none is saved"
             raise IndexError(f"there is no generation {number}: {why}")
         members = self.members(numbers[number] if number < 0 else number)
-        rows = self.rows(members["id"])
+        rows = self.genomes(members["id"])
         genomes = self.genome.designs(rows) if self.genome.named else self.genome.decode(rows)
         return Generation(genomes, members["fitness"], members["violation"], members["id"])
 

@@ -62,19 +62,19 @@ class View:
         return {name: type(self)(self.path, name, self.saved) for name in names}
 
     @cached_property
-    def fitnesses(self) -> list[Self]:
+    def fitness_views(self) -> list[Self]:
         """The first population that has each fitness of the run."""
         firsts = [view for name, view in self.populations.items() if view.settings["cache"] == name]
         return firsts or [self]
 
     @cached_property
     def shared_columns(self) -> SharedColumns:
-        return SharedColumns(self.saved.settings, self.fitnesses)
+        return SharedColumns(self.saved.settings, self.fitness_views)
 
     @cached_property
     def fitness_number(self) -> int:
-        """The place of its fitness among `fitnesses`."""
-        caches = [view.settings.get("cache") for view in self.fitnesses]
+        """The place of its fitness among `fitness_views`."""
+        caches = [view.settings.get("cache") for view in self.fitness_views]
         view = self.populations.get(self.population or self.settings.get("final", ""), self)
         return caches.index(view.settings.get("cache"))
 
@@ -137,7 +137,7 @@ class View:
         shape = self.goal.signs.shape if self.goal.several else ()
         return members | {"fitness": fitted(members["fitness"], shape)}
 
-    def rows(self, ids: Array) -> Array:
+    def genomes(self, ids: Array) -> Array:
         """The genomes of these designs, as operators see them."""
         if not len(ids):
             return np.empty((0, self.genome.length), self.genome.dtype)
@@ -171,7 +171,7 @@ class View:
     @cached_property
     def block_rows(self) -> int:
         """How many rows to hold in memory at once: fewer as the genome is longer."""
-        return max(1, 2_000_000 // (max(view.genome.length for view in self.fitnesses) + 20))
+        return max(1, 2_000_000 // (max(view.genome.length for view in self.fitness_views) + 20))
 
     def in_blocks(self, rows: Array) -> Iterator[Array]:
         for start in range(0, len(rows), self.block_rows):

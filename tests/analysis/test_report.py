@@ -178,7 +178,7 @@ def test_start_reads_back_exactly_what_export_writes(run, genome, tmp_path):
     again = run(
         score, genome, {"generations": 1}, {"population": 8, "start": tmp_path / "last.csv"}, seed=2
     )
-    assert (again.rows(again.generation(0).ids) == first.rows(first.generation(-1).ids)).all()
+    assert (again.genomes(again.generation(0).ids) == first.genomes(first.generation(-1).ids)).all()
 
 
 def test_export_keeps_each_value_in_its_cell_and_starts_no_formula(run, capsys, monkeypatch):
@@ -193,7 +193,7 @@ def test_export_keeps_each_value_in_its_cell_and_starts_no_formula(run, capsys, 
     monkeypatch.setattr(export, "ROWS_AT_ONCE", 7)
     main(["export", str(result.path)])
     rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out, newline="")))
-    genomes = result.rows(result.ids())
+    genomes = result.genomes(result.ids())
     assert [row["'@text"] for row in rows] == [cells[int(place)] for place in genomes[:, 0]]
     assert {row["'@text"] for row in rows} == set(cells)
     assert [[float(row["size"]), int(row["count"])] for row in rows] == genomes[:, 1:].tolist()

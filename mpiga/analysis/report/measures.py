@@ -23,7 +23,7 @@ def samples(result: Result) -> dict[int, Array]:
     rng = np.random.default_rng(0)  # neighbouring slots may be alike
     chosen = numbers[evenly(len(numbers), MOST_GENERATIONS)].tolist()
     ids = [rng.permutation(result.members(number)["id"])[:most] for number in chosen]
-    rows = result.rows(np.concatenate([np.empty(0, int), *ids]))
+    rows = result.genomes(np.concatenate([np.empty(0, int), *ids]))
     return dict(zip(chosen, np.split(rows, np.cumsum(list(map(len, ids)))), strict=False))
 
 

@@ -104,7 +104,7 @@ def _random_members(result: Result, generation: int) -> Iterator[tuple[str, Any]
 def _titled(result: Result, members: Table, slot: int, name: str) -> tuple[str, Any]:
     """Give a title with a member's fitness, and its design."""
     fitness = ", ".join(f"{value:.4g}" for value in np.ravel(members["fitness"][slot]))
-    return f"{name}: {fitness}", result.genome.designs(result.rows(members["id"][[slot]]))[0]
+    return f"{name}: {fitness}", result.genome.designs(result.genomes(members["id"][[slot]]))[0]
 
 
 def page(result: Result, drawn: list[Plot], submission: summary.SubmissionSummary) -> str:

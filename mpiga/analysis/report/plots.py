@@ -125,7 +125,7 @@ def progress(result: Result, along: Array, label: str) -> Figure:
 
 def populations(result: Result) -> Figure:
     """Plot each population's best, in a panel for each fitness, as those cannot be compared."""
-    fitnesses = result.fitnesses[:MOST_PANELS]
+    fitnesses = result.fitness_views[:MOST_PANELS]
     figure, all_axes = panels(len(fitnesses), 3)
     for first, axes in zip(fitnesses, all_axes, strict=True):
         all_views = result.populations.values()
