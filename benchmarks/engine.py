@@ -20,6 +20,10 @@ import pygmo
 import mpiga
 import mpiga.drivers.one_run  # imports are not timed
 from benchmarks.fronts import PAPER, front
+from mpiga.fitness.builtin import PROBLEMS
+from mpiga.options import split_method
+from mpiga.settings.file import read_run_file
+from mpiga.settings.read import read_settings
 
 
 class Workload(NamedTuple):
@@ -137,6 +141,26 @@ def ours(workload: Workload, seed: int) -> tuple[float, float]:
         return seconds, result.best.fitness if result.best else volume(front(result))
 
 
+def search_alone(workload: Workload, seed: int) -> float:
+    """Seconds for breeding, fitness and survival, with no hashes, cache, journal or checkpoint."""
+    table = {"seed": seed, "fitness": {"builtin": workload.builtin}, "stop": {"generations": 1}}
+    graph = read_settings(read_run_file(table | {"algorithm": workload.algorithm})).graph
+    strategy, genome, goal = graph.final.strategy, graph.final.genome, graph.final.goal
+    kind, options = split_method(workload.builtin, "builtin")
+    score, began = PROBLEMS[kind](**options).score, time.perf_counter()
+    rounds = strategy.start(graph.final.start)
+    for generation in range(workload.generations):
+        genomes = next(rounds)["genome"]
+        scores = score(genome.pack(genomes))
+        values = goal.values(scores if goal.several else {"fitness": scores}, len(genomes))
+        ids = generation * len(genomes) + np.arange(len(genomes))
+        try:
+            rounds.send({"genome": genomes, "id": ids} | goal.judge(values))
+        except StopIteration as end:
+            rounds = strategy.step(end.value, generation + 1)
+    return time.perf_counter() - began
+
+
 def peer(workload: Workload, seed: int) -> tuple[float, float]:
     began = time.perf_counter()
     size = workload.algorithm["population"]
@@ -157,17 +181,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=7)
     seeds = parser.parse_args().seeds
-    print("| Workload | mpiga | pygmo | Faster | mpiga's result | pygmo's |\n" + "|---" * 6 + "|")
+    print("| Workload | mpiga | pygmo | Faster | Search alone | mpiga's result | pygmo's |")
+    print("|---" * 7 + "|")
     ratios = []
     for name, workload in WORKLOADS.items():
-        runs = [(*ours(workload, seed), *peer(workload, seed)) for seed in range(seeds)]
-        seconds, quality, peer_seconds, peer_quality = np.median(runs, axis=0)
-        ratios.append(peer_seconds / seconds)
+        runs = [
+            (*ours(workload, seed), *peer(workload, seed), search_alone(workload, seed))
+            for seed in range(seeds)
+        ]
+        seconds, quality, peer_seconds, peer_quality, alone = np.median(runs, axis=0)
+        ratios.append((peer_seconds / seconds, peer_seconds / alone))
         print(
-            f"| {name} | {seconds:.3f} s | {peer_seconds:.3f} s | {ratios[-1]:.1f}× "
-            f"| {quality:.4g} | {peer_quality:.4g} |"
+            f"| {name} | {seconds:.3f} s | {peer_seconds:.3f} s | {ratios[-1][0]:.1f}× "
+            f"| {ratios[-1][1]:.1f}× | {quality:.4g} | {peer_quality:.4g} |"
         )
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}×")
+    whole, alone = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    print(f"\nGeometric mean: {whole:.1f}×, and for the search alone {alone:.1f}×")
 
 
 if __name__ == "__main__":

@@ -22,14 +22,13 @@ from mpiga.engine.run import Run
 from mpiga.errors import BadInput
 from mpiga.execution.report import Report, report
 from mpiga.fitness import answers
-from mpiga.fitness.calls import CallFailed, Failure, Fitness, Outcome, Task
+from mpiga.fitness.calls import CallFailed, Failure, Fitness, Outcome, Task, call_seed
 from mpiga.fitness.goal import Goal
 from mpiga.settings.file import RunFile, read_run_file
 from mpiga.signals import SIGNALS
 from mpiga.store.calls import FAILED, SCORED, describe_calls
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import populations_of
-from mpiga.streams import call_seed
 from mpiga.usercode.code import loaded_afresh
 from mpiga.usercode.workspaces import WORKSPACES
 

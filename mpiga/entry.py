@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 import time
-import traceback
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -41,7 +40,7 @@ def take_part(world: World, source: Source, run_options: RunOptions) -> Dismissa
         try:
             return work(world, partial(_function_of, source))
         except BaseException:  # the other ranks would wait for ever
-            traceback.print_exc()
+            sys.excepthook(*sys.exc_info())
             world.abort(1)
             raise
     end = Dismissal("", RunFailed("rank 0 met an unexpected error."))

@@ -1,8 +1,6 @@
 """The errors that users see, each with its exit status."""
 
-import difflib
 import errno
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,6 +44,8 @@ class Interrupted(MpigaError):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Name the known word nearest to `word`, or all of them if none is near."""
+    import difflib  # here, as every process of a job pays for this file's imports
+
     names = sorted(known)
     if near := difflib.get_close_matches(word.lower(), names, n=1):
         return f"Did you mean {near[0]}?"
@@ -54,7 +54,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def user_traceback(error: BaseException) -> str:
     """Format a fault in the user's code, without the frames of ours that led to it."""
-    library = Path(difflib.__file__).parent
+    import traceback
+
+    library = Path(traceback.__file__).parent
     ours = (f"{Path(__file__).parent}/", "<frozen", f"{library}/importlib/", f"{library}/ast.py")
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(ours):

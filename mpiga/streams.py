@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random.bit_generator import ISeedSequence
-from xxhash import xxh3_64_intdigest, xxh3_128_digest
+from xxhash import xxh3_128_digest
 
 from mpiga.table import Array
 
@@ -28,8 +28,3 @@ def different_pairs(choices: int, count: int, rng: np.random.Generator) -> tuple
     """Two random numbers below `choices`, `count` times. They differ, unless there is one only."""
     one = rng.integers(choices, size=count)
     return one, (one + rng.integers(1, max(2, choices), size=count)) % choices
-
-
-def call_seed(run_seed: int, key: bytes) -> int:
-    """The seed for one call: odd and below 2³¹, as Fortran generators want."""
-    return xxh3_64_intdigest(key + str(run_seed).encode()) % 2**31 | 1

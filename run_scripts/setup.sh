@@ -24,6 +24,7 @@ if ! grep -qxF "$wanted" .venv/installed 2>/dev/null; then
     pip install --quiet --disable-pip-version-check --editable ".${extras:+[$extras]}"
     echo "$wanted" >>.venv/installed
 fi
+python -m compileall -q mpiga  # as a plain install would, so that no rank compiles it again
 
 # Let Open MPI start as root and with more ranks than cores, and skip its search for a network.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

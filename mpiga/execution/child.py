@@ -11,7 +11,6 @@ import time
 from typing import NoReturn
 
 import numpy as np
-import psutil
 
 from mpiga.errors import MpigaError
 from mpiga.execution.channel import Channel
@@ -115,7 +114,8 @@ def _make_calls(sealed: Sealed[list[Fitness]], keeper: Channel) -> NoReturn:
     for number in JOB_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    np.random.seed()  # or every child of this keeper would draw the same numbers
+    if "numpy.random" in sys.modules:  # or every child of this keeper would draw the same numbers
+        np.random.seed()
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     child_pid = os.getpid()
 
@@ -149,6 +149,8 @@ def kill_descendants() -> None:
     with contextlib.suppress(ChildProcessError):  # which says that none is left
         while True:
             os.waitpid(-1, os.WNOHANG)
+            import psutil  # slow to import, and seldom needed
+
             for process in psutil.Process().children(recursive=True):
                 with contextlib.suppress(psutil.Error):
                     process.kill()

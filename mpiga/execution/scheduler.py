@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-from collections import deque
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -45,7 +44,8 @@ class Scheduler:
         self._deadline = time_limit.began + self._seconds
         # A call inside rank 0 would keep it from its workers, so it then takes only trifles.
         self._spares_rank_0 = pool.in_rank and len(pool.ranks) > 1
-        self._idle = deque(pool.ranks[1:] if self._spares_rank_0 else [*pool.ranks[1:], 0])
+        ranks = pool.ranks[1:] if self._spares_rank_0 else [*pool.ranks[1:], 0]
+        self._idle = ranks[::-1]  # the last is next: one that has just reported is wide awake
         self.capacity = len(self._idle)
         self._running: dict[int, Running] = {}
         self._latest: Running | None = None
@@ -66,7 +66,7 @@ class Scheduler:
             if self._is_trifle(assignment):
                 rank, count = 0, assignment.size
             elif self._idle:
-                rank, count = self._idle.popleft(), self._chunk_size(assignment)
+                rank, count = self._idle.pop(), self._chunk_size(assignment)
             else:
                 break
             if count >= assignment.size:

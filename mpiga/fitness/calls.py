@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from mpiga.errors import MpigaError, user_traceback
 from mpiga.fitness.goal import Goal, outdone
 from mpiga.genomes.genome import Genome
 from mpiga.signals import SIGNALS
-from mpiga.streams import call_seed
 from mpiga.table import Array, Table, take
 from mpiga.usercode.tracing import TRACER, Use
 
@@ -193,6 +193,11 @@ class Fitness(ABC):
         if self.vectorized and isinstance(error, IndexError):
             cause += " (a row is a design, so gene 0 is x[:, 0])"
         return Failure(cause, user_traceback(error))
+
+
+def call_seed(run_seed: int, key: bytes) -> int:
+    """The seed for one call: odd and below 2³¹, as Fortran generators want."""
+    return xxh3_64_intdigest(key + str(run_seed).encode()) % 2**31 | 1
 
 
 def _cpu_time() -> float:

@@ -13,9 +13,8 @@ from mpiga.disk import raise_if_full
 from mpiga.errors import DISK_FULL, BadInput
 from mpiga.fitness import answers
 from mpiga.fitness.call_folders import remove_and_check_disk
-from mpiga.fitness.calls import Fitness, Task
+from mpiga.fitness.calls import Fitness, Task, call_seed
 from mpiga.options import Options
-from mpiga.streams import call_seed
 from mpiga.table import Array, row_bytes
 from mpiga.usercode.code import Code, parameters_of
 from mpiga.usercode.sources import Reach

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from mpiga.errors import BadInput, suggestion
 from mpiga.table import Array, objects
@@ -102,7 +101,7 @@ class Structure(Genes, ABC):
         return {self.kind}
 
     @abstractmethod
-    def sample(self, count: int, rng: Generator) -> Array: ...
+    def sample(self, count: int, rng: np.random.Generator) -> Array: ...
 
     @abstractmethod
     def valid(self, columns: Array) -> bool:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from mpiga.errors import BadInput, suggestion
 from mpiga.genomes.genes import Genes, Structure
@@ -110,7 +109,7 @@ class Genome:
         anywhere = self.spread(fractions, columns)
         return np.where(self.stepped[columns], self.snap(other, columns), anywhere)
 
-    def sample(self, count: int, rng: Generator) -> Array:
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Random designs."""
         if self.all_bits:
             return coin_flips((count, self.length), rng)
@@ -203,7 +202,7 @@ class Genome:
         return [label for name, genes in self.parts.items() for label in genes.labels(name)]
 
 
-def coin_flips(shape: tuple[int, ...], rng: Generator) -> Array:
+def coin_flips(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     """A matrix of random zeros and ones, 64 to a draw."""
     count = shape[0] * shape[1]
     words = rng.bit_generator.random_raw(-(-count // 64))

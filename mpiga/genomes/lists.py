@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from mpiga.errors import BadInput
 from mpiga.genomes.genes import Structure
@@ -40,10 +39,10 @@ class ItemList(Structure):
         genes = items.reshape(len(counts), self.width - 1)
         return np.column_stack((counts, genes)).astype(self.dtype)
 
-    def random_items(self, count: int, places: int, rng: Generator) -> Array:
+    def random_items(self, count: int, places: int, rng: np.random.Generator) -> Array:
         return self.item.sample(count * places, rng).reshape(count, places, self.item.length)
 
-    def sample(self, count: int, rng: Generator) -> Array:
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
         counts = rng.integers(self.fewest, self.most + 1, count)
         return self.from_items(counts, self.random_items(count, self.most, rng))
 

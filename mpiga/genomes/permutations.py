@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from mpiga.errors import BadInput
 from mpiga.genomes.genes import Structure
@@ -11,7 +10,7 @@ from mpiga.table import Array
 
 
 class Permutation(Structure):
-    def sample(self, count: int, rng: Generator) -> Array:
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
         return rng.random((count, self.width)).argsort(axis=1)
 
     def valid(self, columns: Array) -> bool:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from mpiga.errors import BadInput
 from mpiga.genomes.expressions import Expression, Symbol, parse
@@ -88,7 +87,7 @@ class Tree(Structure):
             holes += [(taken, depth - 1) for taken in reversed(self.symbols[node].takes)]
         return nodes
 
-    def sample(self, count: int, rng: Generator) -> Array:
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Random trees, ramped half-and-half: every depth from 1 to 4, half of them full."""
         trees = []
         for row_rng in row_streams(count, rng):
@@ -136,6 +135,6 @@ class Tree(Structure):
         return self.rows([nodes])[0]
 
 
-def row_streams(count: int, rng: Generator) -> list[random.Random]:
+def row_streams(count: int, rng: np.random.Generator) -> list[random.Random]:
     """A generator for each row, so that how much one tree draws changes no other."""
     return [random.Random(seed) for seed in rng.integers(2**32, size=count).tolist()]
