@@ -142,6 +142,7 @@ def test_results_and_failures_survive_a_kill_at_once(project):
     assert shown["best"]["fitness"] == 1.5
     assert len(project.command("export", "run.toml").splitlines()) == 11
     project.command("report", "run.toml")
+    assert "White is idle" not in (project.folder / "run.html").read_text()
     assert "mpiga.start" in project.command(status=2)
 
 

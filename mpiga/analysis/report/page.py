@@ -65,7 +65,8 @@ def all_plots(result: Result, draw: plots.Draw | None) -> Iterator[Plot]:
     if result.populations and history:
         figure = plots.populations(result)
         yield Plot("Populations", "populations", "Each one's best, by its own fitness", figure)
-    if calls.table and (span := float(calls.table["end"].max())):
+    has_had_ranks = result.saved.state.usage.busy is not None  # not if its results were told
+    if has_had_ranks and calls.table and (span := float(calls.table["end"].max())):
         figure, (axes,) = plots.panels(1, 1, 1.6 + min(2.4, calls.table["rank"].max() / 10))
         plots.timeline(calls, axes, span)
         yield Plot("Ranks", "timeline", "White is idle. The time between jobs is left out.", figure)
