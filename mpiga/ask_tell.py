@@ -22,7 +22,7 @@ from mpiga.engine.run import Run
 from mpiga.errors import BadInput
 from mpiga.execution.report import Report, report
 from mpiga.fitness import answers
-from mpiga.fitness.calls import CallFailed, Failure, Fitness, Outcome, Task, call_seed
+from mpiga.fitness.calls import CallFailed, Fitness, Outcome, Task, call_seed
 from mpiga.fitness.goal import Goal
 from mpiga.settings.file import RunFile, read_run_file
 from mpiga.signals import SIGNALS
@@ -211,7 +211,7 @@ def _design(run: Run, task: Task) -> AskedDesign:
         parameters=copy.deepcopy(
             populations_of(resolved)[fitness.owner]["fitness"].get("parameters", {})
         ),
-        generation=int(np.ravel(genomes.get("generation", run.generation))[0]),
+        generation=run.generation,
         opponent=genomes.get("opponent"),
     )
 
@@ -226,7 +226,7 @@ def _as_report(fitness: Fitness, task: Task, result: Any) -> Report:
             named = answers.named(result, goal, None, is_game="opponent" in task.context)
             results = answers.as_results(named, goal, "the function")
         except CallFailed as error:
-            failure = Failure(*error.args)
+            failure = fitness.failure_from(error)
             if not _stands_for_failure(result, goal):
                 raise BadInput(
                     f"tell cannot use {result!r:.80}: {failure.cause}. Nothing is saved, so tell "

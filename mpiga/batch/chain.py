@@ -62,8 +62,9 @@ def _advance(run: Run, submission: Submission, kind: str, turn: int) -> None:
     if may_repair and submission.generation == generation:
         tasks, _ = work.read(submission.paths, submission.turn)
         repairable = {key for task in tasks for key in row_bytes(task.keys)}
+    if kind == "collect" and repairable:
         turns_journals = journals(f"{submission.token}-{submission.turn}")
-        if kind == "collect" and not _has_delivered(submission, turns_journals, len(repairable)):
+        if not _has_delivered(submission, turns_journals, len(repairable)):
             repairable = set()  # the next turn has the same designs
     unscored, lost = _settle(run, verdicts, repairable)
     if run.ended_by and kind == "finish":

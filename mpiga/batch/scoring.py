@@ -13,7 +13,7 @@ from mpiga.batch.submission import Submission
 from mpiga.drivers.on_ranks import loaded
 from mpiga.drivers.opening import Flags, open_run
 from mpiga.engine.ledger import Ledger
-from mpiga.engine.round import ScoredDesign, Wanted
+from mpiga.engine.round import ScoredDesign, Wanted, first_scored
 from mpiga.errors import writing_to
 from mpiga.execution.health import NothingWorks
 from mpiga.execution.scheduler import TICK, Scheduler, TimeLimit
@@ -141,8 +141,8 @@ def _scored_designs(
     for task in tasks:
         goal = settings.fitnesses[task.fitness].goal
         values = ledger.values(ledger.find(row_bytes(task.keys)), goal)
-        if len(rows := np.flatnonzero(np.isfinite(values[:, 0]))):
-            designs.append(ScoredDesign(task.part(rows[:1]), values[rows[0]]))
+        if design := first_scored(task, values):
+            designs.append(design)
     return designs
 
 

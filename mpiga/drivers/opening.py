@@ -74,12 +74,12 @@ def open_run(run_file: RunFile, flags: Flags) -> Opening:
     saved = Saved(paths)
     settings = _read(run_file, flags, saved)
     search_edit = edits.search_edit(settings, saved)
-    # Until a call has succeeded, any edit is free. But a user may be scoring designs right now.
-    if not saved.has_scores() and (flags.makes_calls or not search_edit):
-        if search_edit:
+    if not saved.has_scores():  # so any edit is free
+        if not search_edit:
+            settings.library.begin_watch()
+            return Opening(settings, saved)
+        if flags.makes_calls:  # otherwise the user may be scoring its designs right now
             return _new(run_file, flags)
-        settings.library.begin_watch()
-        return Opening(settings, saved)
     if search_edit:
         output = os.path.relpath(paths.head, run_file.folder)
         final = settings.resolved.get("final")

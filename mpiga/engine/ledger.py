@@ -70,7 +70,7 @@ class LedgerView:
 
 
 class Ledger(LedgerView):
-    """The side of the ledger that writes. Only a run and its own parts have it."""
+    """The side of the ledger that writes. A run shows others only its `LedgerView`."""
 
     def enter(self, keys: list[bytes]) -> Array:
         """The entry of each key, made if it is new."""

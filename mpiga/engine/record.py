@@ -50,7 +50,7 @@ class Record:
         self._open: list[_Adopted] = []
         self._unwritten: list[_Adopted] = []
         self._unwritten_generations: list[ClosedGeneration] = []
-        self._unwritten_bytes = self._members = 0
+        self._unwritten_bytes = 0
 
     def note_scores(self, designs: list[NewDesigns]) -> None:
         """Look among these for a scored design of a fitness that has none so far."""
@@ -64,17 +64,17 @@ class Record:
 
     def close(self, generation: int, populations: list[Table]) -> None:
         """Make a complete generation final. It is written by the next `catch_up` at the latest."""
-        if not self._unwritten_generations:
-            self._members = self._checkpoint.rows("members")
+        earlier = self._unwritten_generations
+        members = earlier[-1].members if earlier else self._checkpoint.rows("members")
         genomes = [adopted.new.designs["genome"] for adopted in self._open]
         for number in self._graph.active(generation):
             if populations[number]:
-                self._members += size(populations[number])
+                members += size(populations[number])
                 genomes.append(populations[number]["genome"])
         self._unwritten += self._open
         self._open = []
         self._unwritten_generations.append(
-            ClosedGeneration(generation, populations, self._ledger.evaluations, self._members)
+            ClosedGeneration(generation, populations, self._ledger.evaluations, members)
         )
         self._unwritten_bytes += sum(matrix.nbytes + 100 for matrix in genomes) + 100
         if self._unwritten_bytes >= _MOST_UNWRITTEN:

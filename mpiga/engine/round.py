@@ -27,6 +27,12 @@ class ScoredDesign(NamedTuple):
     values: Array
 
 
+def first_scored(task: Task, values: Array) -> ScoredDesign | None:
+    """The first of a task's designs whose row of `values` holds a score, if any does."""
+    rows = np.flatnonzero(np.isfinite(values[:, 0]))
+    return ScoredDesign(task.part(rows[:1]), values[rows[0]]) if len(rows) else None
+
+
 class NewDesigns(NamedTuple):
     """The designs of one fitness in a round that the search has never used."""
 

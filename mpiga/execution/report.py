@@ -8,7 +8,7 @@ import numpy as np
 from mpiga.errors import MpigaError
 from mpiga.fitness.calls import Failure, Outcome
 from mpiga.fitness.goal import Goal
-from mpiga.table import Table, concat, nested, trimmed
+from mpiga.table import Array, Table, concat, nested, size, trimmed, under
 from mpiga.usercode.tracing import Use
 
 
@@ -34,6 +34,10 @@ class Report(NamedTuple):
     uses: Sequence[Use] = ()
     scratch: Sequence[Scratch] = ()
     killed: bool = False  # whether its last call was, and so could not name its scratch files
+
+    def scores(self, goal: Goal) -> Array:
+        """A row for each call, with the results that the goal needs, or NaN if it has no score."""
+        return goal.scores(under("results", self.calls), size(self.calls))
 
 
 def no_calls(rank: int, error: MpigaError | None = None) -> Report:

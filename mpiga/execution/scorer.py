@@ -15,7 +15,7 @@ from mpiga.execution.vetting import Vetting
 from mpiga.fitness.calls import UNFINISHED, Failure, Task
 from mpiga.settings.read import Settings
 from mpiga.store.calls import CHECKED, FAILED, SCORED, STOPPED, describe_calls
-from mpiga.table import Array, Table, row_bytes, size, under
+from mpiga.table import Array, Table, row_bytes, size
 
 Waiting = Iterator[None]  # yields whenever it cannot go on until reports arrive
 
@@ -239,8 +239,7 @@ class Scorer:
         calls = describe_calls(task.keys[:count], outcomes, report.rank, assignment.began_as_guess)
         self._recipient.tell(report.calls | calls, None if entries is None else entries[:count])
         goal = self._scheduler.fitnesses[task.fitness].goal
-        values = goal.scores(under("results", report.calls), count)
-        self._health[task.fitness].add_results(arrival.number, task, values)
+        self._health[task.fitness].add_results(arrival.number, task, report.scores(goal))
 
     def _take_failures(self, arrival: Arrival) -> None:
         """Queue the failed designs that may be tried again, and give up the others."""

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpiga.engine.round import ScoredDesign
+from mpiga.engine.round import ScoredDesign, first_scored
 from mpiga.errors import BadInput
 from mpiga.execution.assignment import Arrival, Purpose
 from mpiga.execution.report import Report
 from mpiga.fitness.calls import UNFINISHED, Fitness, Task
-from mpiga.table import Array, size, under
+from mpiga.table import Array, size
 from mpiga.usercode.files import Stamp
 from mpiga.usercode.watch import Watch
 from mpiga.words import first_few
@@ -73,15 +73,12 @@ class Vetting:
         known = {design.task.fitness: design for design in self._test_designs()}
         for report, assignment, *_ in self._held:
             task = assignment.task
-            values = self._values(report, task)
-            scored = np.flatnonzero(np.isfinite(values[:, 0]))
-            if len(scored) and task.fitness not in known:
-                known[task.fitness] = ScoredDesign(task.part(scored[:1]), values[scored[0]])
+            if design := first_scored(task, self._values(report, task)):
+                known.setdefault(task.fitness, design)
         return known
 
     def _values(self, report: Report, task: Task) -> Array:
-        goal = self._fitnesses[task.fitness].goal
-        return goal.scores(under("results", report.calls), size(report.calls))
+        return report.scores(self._fitnesses[task.fitness].goal)
 
     def _judge(self, report: Report, task: Task) -> None:
         """Accept the changes, test once more, or raise."""

@@ -55,11 +55,12 @@ class Result(View):
         if not table:
             return []
         genomes = self.genome.designs(self.genome.unpack(table["genome"]))
+        columns = under("results", table)
         designs = []
         for row, genome in enumerate(genomes):
             results = {
                 name: trimmed(column[row : row + 1])[0].tolist()
-                for name, column in under("results", table).items()
+                for name, column in columns.items()
                 if not np.isnan(column[row]).all()
             }
             facts = {name: table[name][row].tolist() for name in ("fitness", "violation", "id")}

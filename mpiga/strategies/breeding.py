@@ -60,11 +60,17 @@ class BreedingStrategy(Strategy):
         mates: Mates | None = None,
     ) -> Rounds[Offspring]:
         """Breed and score `count` children."""
-        litters = [
+        litters = self.litters(population, standing, count, generation, mates)
+        return self.refined(population, litters, generation, self.rescore)
+
+    def litters(
+        self, population: Table, standing: Table, count: int, generation: int, mates: Mates | None
+    ) -> list[Table]:
+        """The unscored children: `count` for each of a brood's tries, from the same parents."""
+        return [
             self.breeder.children(population, standing, count, generation, mates, litter)
             for litter in range(self.refinement.brood)
         ]
-        return self.refined(population, litters, generation, self.rescore)
 
     def refined(
         self, population: Table, litters: list[Table], generation: int, rescore: bool

@@ -47,10 +47,7 @@ class Generational(BreedingStrategy):
 
     def step(self, population: Table, generation: int) -> Rounds[Table]:
         standing = self.breeder.standing(population)
-        litters = [
-            self.breeder.children(population, standing, self.population, generation, None, litter)
-            for litter in range(self.refinement.brood)
-        ]
+        litters = self.litters(population, standing, self.population, generation, None)
         elites = np.empty(0, int)
         if self.elites:  # they keep their slots: a change among them then touches no other child
             rank = ranks(population) if self.breeder.sharing else standing["rank"]
