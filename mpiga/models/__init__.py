@@ -1,0 +1,1 @@
+"""Models of a fitness, fitted to the results that it has given."""
