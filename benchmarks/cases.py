@@ -58,7 +58,7 @@ class Case(NamedTuple):
 
 CASES = {
     "Tournaments of 2, population 128": Case(),
-    "The default algorithm": Case(population=None),
+    "`screened`": Case(population=None, kind="screened"),
     "σ = 0.3": Case(sigma=0.3),
     "Population 64": Case(population=64),
     "Population 256": Case(population=256),

@@ -41,7 +41,7 @@ def genomes(genes: int) -> dict[str, dict[str, Any]]:
 
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     **{f"{kind} genes": (kind, {}) for kind in genomes(2)},
-    **{kind: ("real", {"algorithm": {"kind": kind}}) for kind in STRATEGIES if kind != "screened"},
+    **{kind: ("real", {"algorithm": {"kind": kind}}) for kind in STRATEGIES},
     "steady-state, most-similar": (
         "real",
         {"algorithm": {"kind": "steady-state", "replace": "most-similar"}},

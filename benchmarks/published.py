@@ -72,14 +72,14 @@ def royal_road(seeds: int) -> None:
 
 
 def multi_grid(seeds: int) -> None:
-    """One grid has the default algorithm, and ten times the evaluations that multi-grid used."""
+    """One grid has `screened`, and ten times the evaluations that multi-grid used."""
     print("| Path | Multi-grid | Optimal | Most evaluations | One grid |\n|---|---|---|---|---|")
     for name, grid, toll in (("run", 128, 0), ("curved", 64, 2)):
         settings = tomllib.loads((ROOT / f"examples/multigrid/{name}.toml").read_text())
         bests, used = np.transpose([(r.best.fitness, r.evaluations) for r in runs(settings, seeds)])
         plain = {
             "fitness": {"builtin": {"kind": "shortest-path", "grid": grid, "toll": toll}},
-            "algorithm": settings["algorithm"],
+            "algorithm": settings["algorithm"] | {"kind": "screened"},
             "stop": {"evaluations": 10 * int(used.max())},
         }
         one = np.median([result.best.fitness for result in runs(plain, seeds)])

@@ -55,6 +55,7 @@ def score(x):
     return float((x * x).sum())
 """
 
+QUICK = 'kind = "screened"'  # its jobs spare the default's second for importing SciPy
 RUN = """
 seed = {seed}
 [fitness]
@@ -95,7 +96,7 @@ class Project:
     def sphere(self, fault="pass", **changes):
         return self.write("model.py", MODEL.format(fault=fault)).settings(**changes)
 
-    def settings(self, stop="generations = 4", fitness="", algorithm="", population=10, seed=3):
+    def settings(self, stop="generations = 4", fitness="", algorithm=QUICK, population=10, seed=3):
         values = {"stop": stop, "fitness": fitness, "algorithm": algorithm}
         return self.write("run.toml", RUN.format(population=population, seed=seed, **values))
 

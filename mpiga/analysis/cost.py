@@ -15,7 +15,7 @@ from mpiga.table import Array
 from mpiga.words import duration
 
 # Unused guesses for each evaluation, with a rank for each design that is asked for at a time.
-# They grow in step with the ranks. This fits the default algorithm on the cluster benchmark.
+# They grow in step with the ranks. This fits `screened` on the cluster benchmark.
 GUESSES = 2
 
 
@@ -49,10 +49,14 @@ def estimate(
     _, usual_wall, usual_busy = total if graph.named else cost(1)
     idle = 1 - usual_busy / (usual_wall * ranks) if usual_wall else 0
     idle_text = f"{abs(idle):.0%} of the ranks' time"
-    if idle > 0.25 and at_once == ranks:
+    if advice := graph.idle_advice(at_once):
+        idle_text += f": {advice}"
+    elif idle > 0.25 and at_once == ranks:
         idle_text += f"; a multiple of {ranks} new designs at a time would use them all"
     lines = section("Calls", [f"about {calls:,.0f}{span}, or fewer as designs repeat"])
-    looks_ahead = policy.look_ahead and not runs_in_rank(settings.fitnesses)
+    looks_ahead = (
+        policy.look_ahead and graph.is_ever_guessed and not runs_in_rank(settings.fitnesses)
+    )
     if looks_ahead and at_once > 1 and max(seconds) >= WORTHWHILE:
         at_a_time = np.mean([np.mean(later) for _, later in new_designs]) * len(graph.active(0))
         guesses = calls * GUESSES * at_once / max(1.0, at_a_time)

@@ -36,7 +36,7 @@ def check_run(file: str, ranks: int) -> None:
     try:
         if "batch" in run_file.table:
             plan(read_batch(run_file.table["batch"]), settings, 0)
-        print(f"{file} is valid.", *advice, sep="\n")
+        print(f"{file} is valid. Its algorithm is {settings.algorithms}.", *advice, sep="\n")
         for fitness, search in zip(settings.fitnesses, settings.graph.searches, strict=True):
             whose = f" of the population {fitness.owner}" if len(settings.fitnesses) > 1 else ""
             print(f"Trying the fitness{whose}: mostly 3 calls, at most {MOST_DESIGNS + 1}.")

@@ -31,7 +31,8 @@ def drive(opening: Opening, lock: Lock, scheduler: Scheduler, progress: Progress
         on_ranks = RunOnRanks(run, scheduler, lock, progress)
         scorer = on_ranks.scorer
         look_ahead = None
-        if run.settings.policy.look_ahead and scheduler.can_cancel and scheduler.capacity > 1:
+        is_wanted = run.settings.policy.look_ahead and run.settings.graph.is_ever_guessed
+        if is_wanted and scheduler.can_cancel and scheduler.capacity > 1:
             look_ahead = LookAhead(run, scheduler.capacity)
         progress.say(
             _greeting(run, lock, scheduler.capacity, bool(opening.saved), bool(look_ahead))
@@ -81,7 +82,10 @@ def _greeting(run: Run, lock: Lock, ranks: int, resumed: bool, looks_ahead: bool
     size = f"population {designs:,}"
     if graph.named:
         size = f"{counted(len(graph.populations), 'population')} with {designs:,} designs at work"
-    greeting = f"{start}: seed {resolved['seed']}, {size}, {counted(ranks, 'call')} at a time."
+    search = f"seed {resolved['seed']}, algorithm {run.settings.algorithms}, {size}"
+    greeting = f"{start}: {search}, {counted(ranks, 'call')} at a time."
+    if not resumed and (advice := graph.idle_advice(ranks)):
+        greeting += f" {advice}."
     if not looks_ahead:
         return greeting
     children = resolved["algorithm"].get("children")

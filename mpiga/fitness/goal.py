@@ -102,18 +102,40 @@ class Goal:
         column = ruled_out.argmax() if ruled_out.any() else np.isfinite(values).argmin()
         return f"{self.needed[column]} is {'NaN' if np.isnan(values[column]) else 'infinite'}"
 
-    def judge(self, values: Array) -> Table:
-        """Objectives (lower is better) and violation. A failure has infinity for both."""
+    def bounds_of_limits(self) -> dict[int, float]:
+        """By column, for each result that is only limited: its upper bound, or else its lower."""
+        limited = self.limits.keys() - self.directions.keys()
+        return {self.needed.index(name): [*self._bounds(name).values()][-1] for name in limited}
+
+    def objectives(self, values: Array) -> Array:
+        """What is to be minimised, a column for each goal."""
         if self.weights:
             factors = [SIGNS[way] * self.weights[name] for name, way in self.directions.items()]
-            objectives = (values[:, : len(factors)] * factors).sum(axis=1, keepdims=True)
-        else:
-            objectives = values[:, : len(self.signs)] * self.signs
-        violation = np.zeros(len(values))
-        for name in self.limits:
-            for sign, bound in self._bounds(name).items():
-                excess = sign * (values[:, self.needed.index(name)] - bound)
-                violation += np.maximum(excess, 0) / (abs(bound) or 1)
+            return (values[:, : len(factors)] * factors).sum(axis=1, keepdims=True)
+        return values[:, : len(self.signs)] * self.signs
+
+    @cached_property
+    def _sides(self) -> tuple[Array, Array, Array]:
+        """For each side of each limit: its column, the direction that breaks it, and its bound."""
+        sides = [
+            (self.needed.index(name), sign, bound)
+            for name in self.limits
+            for sign, bound in self._bounds(name).items()
+        ]
+        columns, signs, bounds = np.reshape(sides, (-1, 3)).T
+        return columns.astype(int), signs, bounds
+
+    def excesses(self, values: Array) -> Array:
+        """How far each side of each limit is broken, as a share of its bound. Within, below 0."""
+        columns, signs, bounds = self._sides
+        return signs * (values[:, columns] - bounds) / np.where(bounds, abs(bounds), 1)
+
+    def judge(self, values: Array) -> Table:
+        """Objectives (lower is better) and violation. A failure has infinity for both."""
+        objectives, violation = self.objectives(values), np.zeros(len(values))
+        if self.limits:
+            for excess in self.excesses(values).T:
+                violation += np.maximum(excess, 0)
         if not np.isfinite(values).all():
             failed = ~np.isfinite(values).all(axis=1)
             objectives[failed] = violation[failed] = np.inf

@@ -22,6 +22,8 @@ from mpiga.table import row_bytes
 WORTHWHILE = 0.01  # seconds a call, below which planning costs more than it gains
 MANY = 32  # designs for each rank in one generation, from which the wait at its end is slight
 STALE = 6  # forecasts in a row without a running guess, after which it is killed
+# Guesses are allowed: so many a rank at first, and more for each used one and each evaluation.
+TRIAL, REWARD, PROBING = 20, 30, 0.1
 THINKING = 0.05  # the share of rank 0's time that planning may take, for each rank; half at most
 
 
@@ -63,12 +65,19 @@ class LookAhead(Observer):
         self._reports_seen = -math.inf  # when the latest forecast began
         self._thought = 0.0  # its seconds
         self._rested_at = self._made_room_at = 0.0
+        self._unused: set[bytes] = set()  # the keys of guesses that the search has not asked for
+        self._allowance = float(TRIAL * ranks)  # of further guesses
         run.observe(self)
 
     def round_opened(self, round: Round) -> None:
-        self._step = round.step if round.size < MANY * self._ranks else None
+        step = round.step
+        can_pay = round.size < MANY * self._ranks and step.graph.can_be_guessed(step.generation)
+        self._step = step if can_pay else None
         self._forecasting = None
         for new in round.new:
+            used = self._unused.intersection(row_bytes(new.keys))
+            self._unused -= used
+            self._allowance += REWARD * len(used) + PROBING * len(new.keys)
             self._forecaster.estimators[new.search.fitness].observe(new.designs, new.entries)
         self.fitnesses = [new.search.fitness for new in round.new] or self.fitnesses
 
@@ -80,7 +89,7 @@ class LookAhead(Observer):
         if ranks.queued:
             has_guesses = any(map(_is_guess, ranks.running.values()))
             return Advice(soon if has_guesses else math.inf, cancel=self._make_room(ranks))
-        if not (self._step and _could_pay(ranks) and ranks.has_time):
+        if not (self._step and self._allowance >= 1 and _could_pay(ranks) and ranks.has_time):
             return Advice(math.inf)
         if not _long_wait_ahead(ranks):
             return Advice(soon)
@@ -122,12 +131,14 @@ class LookAhead(Observer):
         running = {
             key for call in ranks.running.values() for key in row_bytes(call.assignment.task.keys)
         }
-        while len(tasks) < ranks.idle and self._offers:
+        while len(tasks) < ranks.idle and self._offers and self._allowance >= 1:
             key = self._offers.pop()
             entry = self._ledger.find([key])[0]
             is_tried = self._ledger.is_settled(entry) or entry in self._ledger.failed_so_far
             if not is_tried and key not in running:
                 tasks.append(self._forecast[key].task)
+                self._unused.add(key)
+                self._allowance -= 1
         return tasks
 
     def _guesses(self, ranks: RanksNow) -> list[tuple[float, int]]:

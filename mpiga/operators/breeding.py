@@ -21,6 +21,7 @@ from mpiga.table import Array, Table, put, size, take
 
 # A design's `operation` is its place in the run file's list, or one of these.
 RANDOM, START, KEPT, LOCAL, MOVED, FILTERED, SPLICED = range(-1, -8, -1)
+SOLVED, EVOLVED, NEAR_BEST, NEAR_MEAN, NUDGED, CROSSED, UNMODELLED = range(-8, -15, -1)
 ORIGINS = {
     RANDOM: "random",
     START: "start",
@@ -29,6 +30,13 @@ ORIGINS = {
     MOVED: "moved",
     FILTERED: "filtering",
     SPLICED: "cut and splice",
+    SOLVED: "solved on the model",
+    EVOLVED: "evolved on the model",
+    NEAR_BEST: "near the model's best",
+    NEAR_MEAN: "near the mean",
+    NUDGED: "nudged",
+    CROSSED: "crossed",
+    UNMODELLED: "without the model",
 }
 
 CHILD_ATTEMPTS = 100  # for a slot whose child `feasible` rejects

@@ -20,6 +20,7 @@ from mpiga.settings.start import read_start
 from mpiga.settings.stop import Stop, read_stop
 from mpiga.store.paths import RunPaths
 from mpiga.store.saved import Saved, populations_of
+from mpiga.strategies.defaults import KEYS_OF_ALL
 from mpiga.strategies.graph import Graph
 from mpiga.strategies.read import read_strategy
 from mpiga.strategies.search import Search
@@ -52,6 +53,12 @@ class Settings(NamedTuple):
     written: Options  # as the user wrote them
     resolved: Options  # with every default filled in; at the top, those of a final population
     library: Library
+
+    @property
+    def algorithms(self) -> str:
+        """The name of the algorithm, or those of all populations."""
+        tables = populations_of(self.resolved).values()
+        return " and ".join(dict.fromkeys(table["algorithm"]["kind"] for table in tables))
 
 
 def read_settings(run_file: RunFile, saved: Saved | None = None) -> Settings:
@@ -166,6 +173,9 @@ def _with_saved_defaults(table: Options, written: Options, resolved: Options) ->
     for section in ("genome", "algorithm"):
         if table[section] == written[section] and (table[section] or section == "algorithm"):
             table[section] = resolved[section].copy()  # never so with callables in it
+    algorithm, before = table["algorithm"], written["algorithm"] or {}
+    if isinstance(algorithm, dict) and (algorithm | before).keys() <= KEYS_OF_ALL:
+        table["algorithm"] = algorithm | {"kind": resolved["algorithm"]["kind"]}
     goal = resolved["fitness"]["goal"]
     if isinstance(table["fitness"], dict) and table["fitness"].get("goal") == goal:
         table["fitness"] = table["fitness"] | {"goal": goal}

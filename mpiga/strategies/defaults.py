@@ -2,7 +2,10 @@
 
 from mpiga.fitness.goal import Goal
 from mpiga.fitness.read import FitnessSettings
+from mpiga.fitness.sampling import Sampling
+from mpiga.genomes.coded import Coded
 from mpiga.genomes.genome import Genome
+from mpiga.models.space import can_be_modelled, width_of
 from mpiga.options import Method, Options
 
 POPULATION = 100
@@ -13,22 +16,43 @@ _STRUCTURES = {
     "tree": ("subtree", ["grow", "grow", "shrink", "hoist"]),
 }
 _TREES_MUTATED = 0.2  # of children: subtree crossover is upheaval enough
+KEYS_OF_ALL = {"population", "start"}  # the keys that every strategy has
+_WIDEST_MODELLED, _LARGEST_MODELLED = 64, 512  # columns of the model, and the population
 _MOST_SCREENED = 1_000_000  # genes in a population, above which its tries would fill the memory
 
 
 def default_kind(scoring: FitnessSettings, table: Options, seeded: bool) -> str:
-    """The strategy for a table that names none. If it sets any option, that is the classic GA.
+    """The strategy for a table that names none. A key that only the classic GA has asks for that.
 
-    A later phase gets it too: its designs begin much alike, and their differences lead nowhere.
+    In a `seeded` phase the designs begin much alike, and `screened` would go nowhere.
     """
-    genome, goal = scoring.fitness.genome, scoring.fitness.goal
-    if goal.several:
-        return "nsga2" if len(goal.signs) <= 3 else "nsga3"
-    suited = len(genome.segments) == 1 and not genome.kinds & {"list", "tree", "grammar"}
-    untouched = table.keys() <= {"population", "start"}
-    if suited and untouched and not (seeded or scoring.sampling.rescore):
-        return "screened"
+    genome, goal, sampling = scoring.fitness.genome, scoring.fitness.goal, scoring.sampling
+    if "front" in table or (table.keys() <= KEYS_OF_ALL and _suits_model(genome, sampling, table)):
+        return "modelled"
+    is_plain = len(genome.segments) == 1 and not genome.kinds & {"list", "tree", "grammar"}
+    if goal.several or (
+        is_plain and table.keys() <= KEYS_OF_ALL and not (seeded or sampling.rescore)
+    ):
+        return plain_kind(goal)
     return "generational"
+
+
+def _suits_model(genome: Genome, sampling: Sampling, table: Options) -> bool:
+    """Whether `modelled` measures better, and takes under two seconds a generation."""
+    population = table.get("population")
+    if sampling.dynamic or sampling.opponents or not can_be_modelled(genome):
+        return False
+    if isinstance(population, int) and population > _LARGEST_MODELLED:
+        return False
+    is_coded = any(isinstance(genes, Coded) for genes in genome.parts.values())
+    return width_of(genome) <= _WIDEST_MODELLED and not is_coded
+
+
+def plain_kind(goal: Goal) -> str:
+    """The best strategy for these goals that fits no model of each result."""
+    if not goal.several:
+        return "screened"
+    return "nsga2" if len(goal.signs) <= 3 else "nsga3"
 
 
 def tuned_defaults(genome: Genome, population: int | None) -> Options:

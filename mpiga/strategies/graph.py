@@ -3,6 +3,7 @@
 Islands, and pyramidal, multiscale, hierarchical and multi-grid GAs, differ only in this graph.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -48,6 +49,24 @@ class Graph:
     def active(self, generation: int) -> list[int]:
         nodes = enumerate(self.populations)
         return [number for number, node in nodes if node.begins <= generation < node.ends]
+
+    def can_be_guessed(self, generation: int) -> bool:
+        """Whether look-ahead can foresee the children of all active populations."""
+        active = (self.populations[number] for number in self.active(generation))
+        return all(node.search.strategy.can_be_guessed for node in active)
+
+    @cached_property
+    def is_ever_guessed(self) -> bool:
+        changes = [at for node in self.populations for at in (node.begins, node.ends)]
+        return any(self.can_be_guessed(int(at)) for at in changes if at < self.ends)
+
+    def idle_advice(self, ranks: int) -> str | None:
+        """How to give work to the ranks that the first generation leaves idle, if it leaves any."""
+        active = self.active(0)
+        if (slots := self.slots(0)) >= ranks:
+            return None
+        population = f"algorithm.population = {math.ceil(ranks / len(active))}"
+        return f"{slots} designs at a time leave {ranks - slots} idle; {population} would use all"
 
     def slots(self, generation: int) -> int:
         return sum(self.populations[n].search.strategy.population for n in self.active(generation))

@@ -31,7 +31,13 @@ class Nsga2(BreedingStrategy):
         return self._survivors(offspring.both, generation)
 
     def _survivors(self, both: Table, generation: int) -> Table:
-        """The next population: whole fronts from the best, and then the most spread of one more.
+        chosen, level = self.best_fronts(both, generation)
+        rows = keep_slots(chosen, self.population)
+        survivors = take(both, rows)
+        return survivors | {"rank": self.mating_rank(survivors, level[rows])}
+
+    def best_fronts(self, both: Table, generation: int) -> tuple[Array, Array]:
+        """A mask of whole fronts from the best and the most spread of one more, and their levels.
 
         A second copy of a design ranks below all distinct ones, and above failures.
         """
@@ -46,9 +52,7 @@ class Nsga2(BreedingStrategy):
         if both["violation"][border[0]] or last >= copy_penalty:
             border = border[:room]  # no goal counts outside the limits
         chosen[self.spread(both["objectives"], chosen, border, room, generation)] = True
-        rows = keep_slots(chosen, self.population)
-        survivors = take(both, rows)
-        return survivors | {"rank": self.mating_rank(survivors, level[rows])}
+        return chosen, level
 
     def spread(
         self, objectives: Array, chosen: Array, border: Array, room: int, generation: int

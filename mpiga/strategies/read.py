@@ -18,9 +18,16 @@ from mpiga.options import Chance, Count, Method, Options
 from mpiga.strategies.baselines import HillClimbing, RandomSearch, SimulatedAnnealing
 from mpiga.strategies.breeding import BreedingStrategy, Refinement
 from mpiga.strategies.competing import BestSurvive, Cellular, ChildAgainstParent
-from mpiga.strategies.defaults import POPULATION, breeding_defaults, default_kind, default_mutations
+from mpiga.strategies.defaults import (
+    POPULATION,
+    breeding_defaults,
+    default_kind,
+    default_mutations,
+    plain_kind,
+)
 from mpiga.strategies.generational import Generational
 from mpiga.strategies.messy import Messy
+from mpiga.strategies.modelled.strategy import Modelled, check_modelled
 from mpiga.strategies.nsga2 import Nsga2
 from mpiga.strategies.nsga3 import Nsga3
 from mpiga.strategies.paes import Paes
@@ -32,6 +39,7 @@ from mpiga.strategies.strategy import Hints, Strategy
 from mpiga.usercode.library import Library
 
 STRATEGIES: dict[str, type[Strategy]] = {
+    "modelled": Modelled,
     "generational": Generational,
     "steady-state": SteadyState,
     "best-survive": BestSurvive,
@@ -123,6 +131,12 @@ def _read_unscheduled(
         _check_breeding(resolved, breeder, refinement, goal)
         if kind not in _IGNORE_THEIR_BREEDER:
             fields += [breeder, refinement, scoring.sampling.rescore]
+    if strategy_class is Modelled:
+        check_modelled(
+            genome, scoring.sampling, plain_kind(goal) if goal.several else "generational"
+        )
+        plain = {"kind": plain_kind(goal), "population": resolved["population"]}
+        fields += [_read_unscheduled(seed, scoring, library, plain)[0], scoring.sampling.noisy]
     strategy = strategy_class(*fields, **{key: resolved[key] for key in particular})
     return strategy, {key: value for key, value in resolved.items() if value is not None}
 
@@ -135,7 +149,7 @@ def _check_goals(kind: str, goal: Goal) -> None:
     needs = STRATEGIES[kind].goals
     problem = f"algorithm.kind is {kind}, which needs {needs}."
     if needs == "one goal" and goal.several:
-        raise BadInput(f"{problem} Use nsga2, nsga3 or paes, or set fitness.weights.")
+        raise BadInput(f"{problem} Use modelled, nsga2, nsga3 or paes, or set fitness.weights.")
     if needs == "several goals" and not goal.several:
         raise BadInput(problem)
 

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from operator import getitem
 from typing import Annotated, Any
 
@@ -56,9 +56,13 @@ class Scheduled(Strategy):
     schedules: dict[KeyPath, Schedule]
     read: Reader
 
-    @cached_property
-    def reads_adopted(self) -> bool:  # type: ignore[override]
-        return self.first.reads_adopted
+    @property
+    def remembers(self) -> int:
+        return self.first.remembers
+
+    @property
+    def can_be_guessed(self) -> bool:
+        return self.first.can_be_guessed
 
     @property
     def designs_at_a_time(self) -> int:

@@ -31,7 +31,7 @@ class State(NamedTuple):
 
 
 class Adopted(NamedTuple):
-    """The evaluations of one fitness in all earlier generations, by rising id. Read only.
+    """The latest evaluations of one fitness in earlier generations, by rising id. Read only.
 
     With noise or contests, a design has a row for each of its samples or games.
     """
@@ -64,7 +64,6 @@ class Strategy:
     feasible: Callable[[Array], Array] | None
 
     goals: ClassVar[str] = "one goal"  # or "several goals", or "any"
-    reads_adopted = False  # unless it does, the adopted designs are not kept, and it sees none
 
     @classmethod
     def defaults(cls, hints: Hints) -> Options:
@@ -74,6 +73,20 @@ class Strategy:
     @property
     def designs_at_a_time(self) -> int:
         return max(self.population, getattr(self, "children", 0))
+
+    @property
+    def remembers(self) -> int:
+        """How many of the latest adopted designs a step sees."""
+        return 0
+
+    @property
+    def can_be_guessed(self) -> bool:
+        """Whether look-ahead can foresee children: not if each depends on every earlier score."""
+        return True
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Random genomes."""
+        return self.genome.sample(count, rng)
 
     def start(self, genomes: Array) -> Rounds[Table]:
         """Run generation 0, which begins with these genomes, and return its population."""
@@ -113,7 +126,7 @@ class Strategy:
 
         def draw(attempt: int) -> Table:
             rng = stream(self.seed, generation or "first", attempt)
-            designs = new_designs(self.genome.sample(count, rng), RANDOM)
+            designs = new_designs(self.sample(count, rng), RANDOM)
             if first is not None:
                 designs["genome"][: len(first)] = first
                 designs["operation"][: len(first)] = START

@@ -14,13 +14,13 @@ from support import kill
 @pytest.mark.parametrize("kind", [[], ["--command"]])
 def test_what_init_writes_works(project, kind):
     project.command("init", "--ranks", "32", *kind)
-    assert "population = 64" in project.run_file.read_text()
+    assert "population = 32" in project.run_file.read_text()
     checked = project.command("check", "run.toml", "--ranks", "48")
-    for part in ("radius = ", "metal = ", "Calls     about 1,", "% of the ranks' time"):
+    for part in ("radius = ", "metal = ", "Calls     about 9", "% of the ranks' time"):
         assert part in checked
     assert not project.output.exists()
     project.edit("run.toml", "generations = 30", "generations = 8")
-    assert project.run().best.fitness == pytest.approx(553.6, rel=0.05)
+    assert project.run().best.fitness == pytest.approx(553.6, rel=1e-4)
     assert "exists already" in project.command("init", *kind, status=2)
 
 

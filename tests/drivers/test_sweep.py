@@ -94,7 +94,9 @@ def test_identical_settings_have_no_winner_and_a_baseline_loses(project, capsys)
 
 
 def test_fronts_are_compared_by_hypervolume(project, capsys):
-    text = BUILTIN.format("settings = { ga = {}, random.algorithm.kind = 'random-search' }")
+    text = BUILTIN.format(
+        "settings = { ga.algorithm.kind = 'nsga2', random.algorithm.kind = 'random-search' }"
+    )
     project.write("run.toml", text.replace("onemax", "zdt1").replace("1500, target = 29", "400"))
     found = printed(capsys, "sweep", project.run_file)
     assert (found["winner"], found["quality"]) == ("ga", "hypervolume")

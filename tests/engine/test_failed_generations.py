@@ -64,7 +64,8 @@ def searches(draw, kind):
     rules = st.sampled_from(["worst", "random", "most-similar", "fitness-uniform"])
     picks = st.sampled_from(["best", "tournament" if make.goals == "several goals" else "roulette"])
     islands = {"count": st.just(3), "every": st.integers(1, 2), "replace": rules, "pick": picks}
-    fitness = draw(st.sampled_from(SAMPLINGS[: 3 if make.goals == "several goals" else 4]))
+    samplings = 2 if kind == "modelled" else 3 if make.goals == "several goals" else 4
+    fitness = draw(st.sampled_from(SAMPLINGS[:samplings]))
     return graph_of(algorithm, fitness, draw(st.none() | st.fixed_dictionaries(islands)))
 
 

@@ -17,7 +17,7 @@ RUN = """
 seed = 1
 fitness = { function = "model.py:score", goal = { a = "minimize", b = "maximize" } }
 genome = { kind = "real", length = 10, low = 0, high = 1 }
-algorithm.population = 24
+algorithm = { kind = "nsga2", population = 24 }
 stop = { generations = 30, stall = 5 }
 sweep = { seeds = 2, settings.plain = { stop.generations = 2 } }
 """

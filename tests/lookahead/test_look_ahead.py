@@ -5,12 +5,15 @@ import random
 
 import numpy as np
 import pytest
-from support import kill
+from support import QUICK, kill
 from virtual_cluster import Call, VirtualRanks, run_on
 
 import mpiga
 from mpiga.fitness.calls import Failure
 from mpiga.store.calls import FAILED, SCORED, STOPPED
+from mpiga.strategies.read import STRATEGIES
+from mpiga.strategies.strategy import Strategy, new_designs
+from mpiga.streams import stream
 
 pytestmark = pytest.mark.usefixtures("still_cpu_clock")
 
@@ -61,7 +64,7 @@ def test_it_fills_the_wait_for_a_generations_slowest_calls(project, twin):
 
 def test_a_guess_is_invisible_until_the_search_asks_and_survives_a_restart(project, twin):
     """The target is met at once, while spare ranks run ahead and find better designs."""
-    start = "start = [[4.9, 4.9, 4.9, 4.9]]"
+    start = f"{QUICK}\nstart = [[4.9, 4.9, 4.9, 4.9]]"
     project.sphere(stop="target = 1000", algorithm=start)
     ranks = VirtualRanks(6, lambda task: Call(100) if task.genomes[0, 0] == 4.9 else uneven(task))
     result = run_on(ranks, project.run_file)
@@ -130,3 +133,19 @@ def test_it_never_guesses_a_design_that_is_running_in_a_chunk(project):
     project.write("model.py", model).settings(fitness="vectorized = true", population=24)
     run_on(VirtualRanks(4, uneven), project.run_file)
     assert is_each_scored_once(project)
+
+
+class Capricious(Strategy):
+    """Every digit of every score changes all of its children."""
+
+    def step(self, population, generation):
+        rng = stream(population["objectives"].tobytes().hex())
+        return (yield new_designs(self.sample(self.population, rng), 0))
+
+
+def test_it_stands_aside_once_its_guesses_go_unused(project, monkeypatch):
+    monkeypatch.setitem(STRATEGIES, "capricious", Capricious)
+    project.sphere(stop="generations = 40", algorithm='kind = "capricious"')
+    result = run_on(VirtualRanks(8, uneven), project.run_file)
+    guesses = calls(project)["guess"].sum()
+    assert 100 < guesses <= 20 * 8 + result.evaluations / 10 and not usage(project).guesses_used

@@ -18,11 +18,7 @@ from mpiga.options import ChangesScores, Free, declared
         ("high = 5", "high = 6", "genome.high is 6.0, but was 5.0"),
         ("seed = 3", "seed = 4", "seed is 4, but was 3"),
         ("population = 10", "population = 11", "algorithm.population"),
-        (
-            "population = 10",
-            'population = 10\nkind = "screened"\nselection = "top"',
-            "algorithm.selection",
-        ),
+        ("population = 10", 'population = 10\nselection = "top"', "algorithm.selection"),
         ("population = 10", "population = 10\nstart = [[0, 0, 0, 0]]", "algorithm.start"),
         ("minimize", "maximize", "fitness.goal"),
         ("[genome]", "noisy = true\n[genome]", "fitness.noisy"),

@@ -47,12 +47,14 @@ def test_an_empty_table_unsets_a_key_unless_it_is_a_value():
 
 
 def test_a_setting_that_began_without_its_empty_table_goes_on_without_it(project):
-    project.sphere(algorithm="local_search = {}", stop="generations = 2\n[sweep.settings.a]")
+    algorithm = 'kind = "screened"\nlocal_search = {}'
+    project.sphere(algorithm=algorithm, stop="generations = 2\n[sweep.settings.a]")
     given = first_run(project.run_file)
     older = {key: value for key, value in given.table.items() if key != "sweep"}
     older["fitness"] = older["fitness"] | {"function": sphere}
     given.output.parent.mkdir(parents=True)
-    mpiga.run(older | {"algorithm": {"population": 10}, "output": given.output}, progress=False)
+    older["algorithm"] = {"kind": "screened", "population": 10}
+    mpiga.run(older | {"output": given.output}, progress=False)
     assert rounds(first_run(project.run_file)) == {0}
     assert rounds(first_run(project.run_file, fresh=True)) == {3}
 

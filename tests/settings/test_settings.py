@@ -40,7 +40,7 @@ from mpiga.settings.read import read_settings
 )
 def test_a_mistake_is_named(project, old, new, words):
     with pytest.raises(mpiga.BadInput, match=words):
-        project.sphere().edit("run.toml", old, new).run()
+        project.sphere(algorithm="").edit("run.toml", old, new).run()
     assert sorted(path.name for path in project.folder.iterdir()) == ["model.py", "run.toml"]
 
 

@@ -72,7 +72,7 @@ def test_a_dynamic_fitness_is_followed(run):
 
 
 def test_a_command_is_told_the_generation_and_the_opponent(project):
-    project.settings("generations = 2", "dynamic = true\nopponents = 1", population=2)
+    project.settings("generations = 2", "dynamic = true\nopponents = 1", "", population=2)
     command = 'command = "echo {{ 100 * generation + opponent[0] }} # {{ x }}"'
     last = project.edit("run.toml", 'function = "model.py:score"', command).run().generation(1)
     assert last.fitness == pytest.approx(100 + last.genomes[::-1, 0])

@@ -95,14 +95,15 @@ def test_each_algorithm_spreads_over_zdt1(tmp_path, kind, least):
 
 
 def test_many_goals_default_to_nsga3_which_fills_its_directions(tmp_path):
-    result = built_in(tmp_path, {"kind": "dtlz2", "goals": 5}, {"generations": 150}, population=70)
+    problem = {"kind": "dtlz2", "goals": 5}
+    result = built_in(tmp_path, problem, {"generations": 150}, population=70, brood=1)
     lengths = np.linalg.norm(points(result), axis=1, keepdims=True)
     assert result.settings["algorithm"]["kind"] == "nsga3" and np.median(lengths) < 1.05
     assert ((points(result) / lengths) @ reference_directions(5, 70).T).max(axis=0).mean() > 0.99
 
 
 def test_tnks_front_is_feasible_and_in_pieces(tmp_path):
-    result = built_in(tmp_path, "tnk", {"generations": 150})
+    result = built_in(tmp_path, "tnk", {"generations": 30})
     assert all(d.results["wave"] >= 0 and d.results["disc"] <= 0.5 for d in result.front)
     gaps = np.linalg.norm(np.diff(points(result), axis=0), axis=1)
     assert (gaps > 0.15).sum() == 2 and len(result.front) > 90
@@ -169,7 +170,7 @@ def test_weights_give_one_answer(run):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"algorithm": {"kind": "generational"}}, "needs one goal. Use nsga2"),
+        ({"algorithm": {"kind": "generational"}}, "needs one goal. Use modelled, nsga2"),
         ({"algorithm": {"kind": "paes"}, "weights": {"near": 1, "far": 1}}, "needs several goals"),
         ({"algorithm": {"selection": "roulette"}}, "roulette, which needs one goal"),
         ({"stop": {"target": 1}}, "stop.target needs one goal"),
@@ -184,7 +185,8 @@ def test_senseless_combinations_are_refused(run, changes, words):
 def test_show_and_export_give_the_front(project):
     project.write(
         "run.toml",
-        'seed = 1\nfitness.builtin = "fon"\nalgorithm.population = 9\nstop.generations = 40',
+        'seed = 1\nfitness.builtin = "fon"\n'
+        "algorithm = { population = 9, front = 9 }\nstop.generations = 12",
     )
     assert "9 designs; hypervolume" in project.command()
     shown = project.show()

@@ -25,6 +25,9 @@ MODELS += [
     "fitness", [{}, {"noisy": True}, {"dynamic": True}, {"opponents": 2}], ids=str
 )
 def test_every_model_resumes_exactly_amid_failures(tmp_path, algorithm, fitness):
+    if algorithm["kind"] == "modelled" and fitness.keys() - {"noisy"}:
+        pytest.skip("it refuses scores that do not last")
+
     def score(x, opponent=0, generation=0, seed=0):
         return sphere(x - opponent) + generation * x[0] + seed % 3 if x[1] < 3 else None
 

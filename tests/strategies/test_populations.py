@@ -143,8 +143,10 @@ def test_a_kill_in_any_phase_loses_and_repeats_nothing(project, twin, calls):
 
 
 def test_look_ahead_runs_through_phases_and_changes_nothing(project, twin):
-    phases(project).command(ranks=6, DELAY=0.06)
-    assert project.outcome() == outcome(phases(twin).run())
+    for folder in (project, twin):
+        phases(folder).edit("run.toml", "[algorithm]", '[algorithm]\nkind = "generational"')
+    project.command(ranks=6, DELAY=0.06)
+    assert project.outcome() == outcome(twin.run())
     assert project.show()["usage"]["guesses_used"]
 
 
@@ -403,10 +405,8 @@ def test_the_messy_ga_solves_scattered_traps_where_the_plain_one_fails(tmp_path)
     messy = example("messy/run.toml", tmp_path)
     assert messy.best.fitness == 200
     stop = {"evaluations": 2 * messy.evaluations}
-    assert (
-        example("messy/run.toml", tmp_path, algorithm={"population": 480}, stop=stop).best.fitness
-        < 190
-    )
+    plain = {"kind": "screened", "population": 480}
+    assert example("messy/run.toml", tmp_path, algorithm=plain, stop=stop).best.fitness < 190
 
 
 def test_messy_strings_shrink_to_the_eras_order_and_are_then_joined(run):

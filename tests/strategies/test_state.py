@@ -28,7 +28,7 @@ class Gaussian(Strategy):
     """Draws around the best design ever scored, with a covariance that it learns."""
 
     width: Positive = 1.0
-    reads_adopted = True
+    remembers = 1000
 
     def step_with_memory(self, state, generation, adopted):
         best = adopted.genomes[ranks(self.goal.judge(adopted.values)).argsort(kind="stable")[:8]]
