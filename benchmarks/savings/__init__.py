@@ -1,0 +1,1 @@
+"""How many simulations the default saves, beside the strongest peers."""
