@@ -19,9 +19,13 @@ class Scales:
     def __init__(self, values: Array, origin: Array, unit: Array) -> None:
         self.origin, self.unit = origin, unit
         has_one_sign = (values > 0).all(axis=0) | (values < 0).all(axis=0)
-        log_knee = np.where(has_one_sign, 1e-3 * np.abs(values).min(axis=0) / unit, 100)
+        log_zero = np.where(has_one_sign, 0, origin)
+        sizes = np.abs(values - log_zero)
+        log_knee = (
+            np.where(has_one_sign, 1e-3, 1) * sizes.min(0, where=sizes > 0, initial=LARGEST) / unit
+        )
         self._knee = np.r_[np.repeat(KNEES, len(unit)), log_knee].clip(1 / LARGEST, LARGEST)
-        self._zero = np.r_[np.zeros(len(KNEES) * len(unit)), has_one_sign * -origin / unit]
+        self._zero = np.r_[np.zeros(len(KNEES) * len(unit)), (log_zero - origin) / unit]
         self.in_units = np.tile(((values - origin) / unit).clip(-LARGEST, LARGEST), len(KNEES) + 1)
         self.targets = np.arcsinh((self.in_units - self._zero) / self._knee) * self._knee
         self._most = np.abs(self.targets).max(axis=0) / self._knee + 5

@@ -21,7 +21,7 @@ from mpiga.table import Table, concat, size, take
 if TYPE_CHECKING:
     from mpiga.strategies.modelled.strategy import Modelled
 
-TRIES, CROSSOVER_TRIES, NUDGE_TRIES = 16, 16, 8  # candidates for each child; a front has more
+TRIES, CROSSOVER_TRIES, NUDGE_TRIES = 16, 32, 16  # candidates for each child
 MOST_CANDIDATE_GENES = 40_000  # from one source
 SPARE_POINTS = 5  # beyond the space's width, without which no model is fitted
 FLATTEN_NOW, FLATTEN_FOR_GOOD = 0.25, 0.1  # powers of the steepness, by which the region flattens
@@ -86,7 +86,7 @@ def _choose(sources: Sources, known: Table, quotas: dict[int, int]) -> Table:
         breeding.NEAR_BEST: (partial(sources.near_best, hoped=hoped), TRIES),
         breeding.NEAR_MEAN: (sources.near_mean, TRIES),
         breeding.NUDGED: (sources.nudged, NUDGE_TRIES),
-        breeding.CROSSED: (sources.crossed, CROSSOVER_TRIES * (2 if front else 1)),
+        breeding.CROSSED: (sources.crossed, CROSSOVER_TRIES),
     }
     share = 1 - sum(map(size, chosen)) / max(1, sum(quotas.values()))
     ends = np.rint(np.cumsum([quotas[operation] for operation in makers]) * share)

@@ -10,7 +10,7 @@ from mpiga.table import Array
 KEPT_SHAPE = 0.5  # the share of the last region in the next, after each 32 evaluations
 PATH_WEIGHT = 0.3  # of the centre's latest move in the new shape
 BRISK_MOVE = 0.4  # of the region's radius; after a longer move it grows
-MOST_GROWTH = 1.5
+MOST_GROWTH = 1.3
 FIRST_SPREAD = 0.05  # at the least, since designs from an earlier phase are much alike
 LEAST_SPREAD = 1e-12
 LEAST_SHARE = 0.03  # of the usual spread, for any one gene

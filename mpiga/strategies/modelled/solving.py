@@ -7,7 +7,7 @@ from mpiga.strategies.modelled.region import Region
 from mpiga.strategies.modelled.surrogate import Surrogate
 from mpiga.table import Array
 
-ITERATIONS, MOST_VISITS = 25, 32  # a visit is to a point, with its slopes
+ITERATIONS, MOST_VISITS = 25, 26  # a visit is to a point, with its slopes
 NUDGE = 1e-4  # of the region's radius, for slopes
 ROUNDING = 1e-9  # of that radius: how far inside a limit even an exact model stays
 

@@ -20,7 +20,7 @@ INNER_GENERATIONS, INNER_POPULATION = 8, 48  # of the run on the surrogate; twic
 TRUSTED_REACH = 1.5  # radii of the region
 CAUTION = 2  # margins inside the limits
 CAUTION_SHARES = (1, 0.05, 0.002)  # the best of them is near to the least that was needed
-NEAR_BEST, NEAR_MEAN, NUDGES = (0.2, 1.0), (0.5, 1.2), (0.1, 2.0)  # the least and most radii
+NEAR_BEST, NEAR_MEAN, NUDGES = (0.2, 1.0), (0.5, 1.2), (0.2, 3.0)  # the least and most radii
 
 
 @dataclass(frozen=True)
