@@ -30,7 +30,7 @@ GAP, FRONT_GAP = 0.2, 0.02  # between children, in the usual distance between 20
 _THREADS = ThreadpoolController()  # it finds the BLAS libraries that the imports above have loaded
 
 
-class Brood(NamedTuple):
+class Chosen(NamedTuple):
     """The children that the surrogate chose, which may be fewer than were wanted."""
 
     children: Table
@@ -40,10 +40,10 @@ class Brood(NamedTuple):
 
 def modelled_children(
     strategy: Modelled, attempt: Attempt, adopted: Adopted, quotas: dict[int, int], rng: Generator
-) -> Brood | None:
+) -> Chosen | None:
     """Make each operation's quota of children, unless too little is known to fit a model."""
     space, goal = Space(strategy.genome), strategy.goal
-    usable = is_usable(adopted.values)
+    usable = is_usable(adopted.values, goal)
     # Early on, the elite is only the better half of what is known.
     rows = np.flatnonzero(~np.isin(attempt.elite["id"], adopted.ids[~usable]))
     elite = take(attempt.elite, rows[: max(8, usable.sum() // 2)])
@@ -62,7 +62,7 @@ def modelled_children(
             flattened = partial(present.flattened, surrogate.steepness, surrogate.directions)
             present, lasting = flattened(FLATTEN_NOW), flattened(FLATTEN_FOR_GOOD)
         sources = Sources(surrogate, present, elite, rng, strategy.best_rows)
-        return Brood(_choose(sources, known, quotas), lasting, surrogate.misfit)
+        return Chosen(_choose(sources, known, quotas), lasting, surrogate.misfit)
 
 
 def _choose(sources: Sources, known: Table, quotas: dict[int, int]) -> Table:

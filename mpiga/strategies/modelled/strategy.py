@@ -109,7 +109,8 @@ class Modelled(Strategy):
         if elite and attempt.has_settled(population, self.population):
             fruitless += attempt.fruitless
             rest = attempts.rest_after(attempt.fruitless, fruitless) // self.population
-            attempt = Attempt(0 if self.goal.several else _next_id(adopted, scored), {})
+            goes_on = self.goal.several or self.is_noisy  # neither is ever done with its results
+            attempt = Attempt(0 if goes_on else _next_id(adopted, scored), {})
         pace = {
             "all_fruitless": np.array(fruitless),
             "rests_until": np.array(generation + 1 + rest),
@@ -128,12 +129,12 @@ class Modelled(Strategy):
         quotas = shares.quotas(attempt.credit, self._child_count, rng)
         first = int(adopted.ids.searchsorted(attempt.since))
         known = Adopted(*(column[first:] for column in adopted))
-        brood = modelled_children(self, attempt, known, quotas, rng)
+        chosen = modelled_children(self, attempt, known, quotas, rng)
         unmodelled = self._unmodelled(attempt.elite, generation)
-        if not brood:
+        if not chosen:
             return unmodelled, attempt
-        children = followed_by(brood.children, unmodelled)
-        attempt = attempt._replace(region=brood.region, misfit=brood.misfit)
+        children = followed_by(chosen.children, unmodelled)
+        attempt = attempt._replace(region=chosen.region, misfit=chosen.misfit)
         return take(children, slice(self._child_count)), attempt
 
     @property

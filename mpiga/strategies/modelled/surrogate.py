@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from mpiga.fitness.goal import Goal
 from mpiga.models.model import Model
 from mpiga.models.radial import AdditiveKernel, Kernel
 from mpiga.models.space import Space
@@ -17,12 +18,14 @@ WARINESS = 0.5  # of the way from the edge of a failing region to the nearest de
 STRETCH = 0.45  # the power of its steepness by which a kernel stretches a direction
 
 
-def is_usable(values: Array) -> Array:
+@np.errstate(all="ignore")
+def is_usable(values: Array, goal: Goal) -> Array:
     """A mask of the designs that neither failed nor got a penalty such as 1e20."""
     usable = np.isfinite(values).all(axis=1)
     if usable.any():
-        sizes = np.abs(values[usable])
-        usable[usable] = (sizes <= worst_unpenalised(sizes)).all(axis=1)
+        badness = np.hstack((goal.objectives(values[usable]), goal.excesses(values[usable])))
+        badness = np.nan_to_num(badness)
+        usable[usable] = (badness <= worst_unpenalised(badness)).all(axis=1)
     return usable
 
 
