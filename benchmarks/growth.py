@@ -39,9 +39,15 @@ def genomes(genes: int) -> dict[str, dict[str, Any]]:
     }
 
 
+def _by(kind: str) -> dict[str, Any]:
+    return {"algorithm": {"kind": kind}}
+
+
+# The modelled search has a benchmark of its own: savings cost.
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
-    **{f"{kind} genes": (kind, {}) for kind in genomes(2)},
-    **{kind: ("real", {"algorithm": {"kind": kind}}) for kind in STRATEGIES},
+    **{f"{kind} genes": (kind, {}) for kind in ("gray", "permutation", "list", "tree", "grammar")},
+    **{f"{kind} genes": (kind, _by("screened")) for kind in ("integer", "bit", "choice", "named")},
+    **{kind: ("real", _by(kind)) for kind in STRATEGIES if kind != "modelled"},
     "steady-state, most-similar": (
         "real",
         {"algorithm": {"kind": "steady-state", "replace": "most-similar"}},
@@ -49,8 +55,8 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "sharing": ("real", {"algorithm": {"sharing": 0.1}}),
     "scouting": ("real", {"algorithm": {"operations": [{"mutation": "scouting"}]}}),
     "edge crossover": ("permutation", {"algorithm": {"operations": [{"crossover": "edge"}]}}),
-    "8 islands": ("real", {"islands": {"count": 8}}),
-    "noisy": ("real", {"fitness": {"noisy": True}}),
+    "8 islands": ("real", _by("screened") | {"islands": {"count": 8}}),
+    "noisy": ("real", _by("generational") | {"fitness": {"noisy": True}}),
 }
 
 
@@ -105,7 +111,7 @@ def _wall(folder: str, *words: str, launcher: tuple[str, ...] = ()) -> float:
 
 
 def commands(seeds: int) -> None:
-    """Whole processes, with the default algorithm. Resuming adds one generation."""
+    """Whole processes, with `screened`. Resuming adds one generation."""
     usual = {"population": 1000, "genes": 20, "generations": 100}
     words = {
         "run": ["run.toml"],

@@ -1,22 +1,18 @@
-"""What the defaults reach for each evaluation, beside pymoo's defaults and CMA-ES.
+"""What `screened` reaches on bits and permutations, beside pymoo's defaults.
 
 Each seed has an instance of its own. The defaults were tuned on other instances and sizes.
 """
 
 import tempfile
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from typing import Any
 
-import cma
 import ioh
 import numpy as np
 from pymoo.algorithms.soo.nonconvex.ga import GA
-from pymoo.core import variable
-from pymoo.core.mixed import MixedVariableGA
-from pymoo.core.problem import ElementwiseProblem, Problem
+from pymoo.core.problem import Problem
 from pymoo.operators.crossover.ox import OrderCrossover
 from pymoo.operators.crossover.pntx import TwoPointCrossover
 from pymoo.operators.mutation.bitflip import BitflipMutation
@@ -39,6 +35,7 @@ def ours(cost: Cost, genome: dict[str, Any], budget: int, seed: int) -> float:
             "output": f"{folder}/run.h5",
             "fitness": fitness,
             "genome": genome,
+            "algorithm": {"kind": "screened"},
         }
         return mpiga.run(settings | {"stop": {"evaluations": budget}}, progress=False).best.fitness
 
@@ -48,79 +45,15 @@ def pymoo(cost: Cost, genome: dict[str, Any], budget: int, seed: int) -> float:
 
     class Plain(Problem):
         def _evaluate(self, designs: Any, out: Any, **_: Any) -> None:
-            out["F"] = np.array(cost(designs.astype(float if genome["kind"] == "real" else int)))
+            out["F"] = np.array(cost(designs.astype(int)))
 
-    class Mixed(ElementwiseProblem):
-        def _evaluate(self, design: Any, out: Any, **_: Any) -> None:
-            out["F"] = cost({name: np.array([value]) for name, value in design.items()})[0]
-
-    if "genes" in genome:
-        kinds = {"real": variable.Real, "integer": variable.Integer}
-        genes = {
-            name: variable.Choice(options=own["values"])
-            if "values" in own
-            else kinds[own["kind"]](bounds=(own["low"], own["high"]))
-            for name, own in genome["genes"].items()
-        }
-        problem, algorithm = Mixed(vars=genes), MixedVariableGA()
-    else:
-        problem = Plain(n_var=genome["length"], xl=genome.get("low", 0), xu=genome.get("high", 1))
-        operators = {
-            "real": (),
-            "bit": (BinaryRandomSampling(), TwoPointCrossover(), BitflipMutation()),
-            "permutation": (PermutationRandomSampling(), OrderCrossover(), InversionMutation()),
-        }[genome["kind"]]
-        algorithm = GA(**dict(zip(("sampling", "crossover", "mutation"), operators, strict=False)))
+    problem = Plain(n_var=genome["length"], xl=0, xu=1)
+    operators = {
+        "bit": (BinaryRandomSampling(), TwoPointCrossover(), BitflipMutation()),
+        "permutation": (PermutationRandomSampling(), OrderCrossover(), InversionMutation()),
+    }[genome["kind"]]
+    algorithm = GA(**dict(zip(("sampling", "crossover", "mutation"), operators, strict=True)))
     return float(minimize(problem, algorithm, ("n_eval", budget), seed=seed).F[0])
-
-
-def cma_es(cost: Cost, genome: dict[str, Any], budget: int, seed: int) -> float:
-    """Restarted with a doubled population whenever it stalls."""
-    rng, values = np.random.default_rng(seed), []
-
-    def note(designs: Any) -> list[float]:
-        values.extend(scores := cost(np.array(designs)))
-        return list(scores)
-
-    options = {"bounds": [-5, 5], "maxfevals": budget, "seed": seed, "verbose": -9}
-    with warnings.catch_warnings(action="ignore"):
-        cma.fmin2(
-            None,
-            lambda: rng.uniform(-4, 4, genome["length"]),
-            2,
-            options,
-            restarts=9,
-            parallel_objective=note,
-        )
-    return min(values[:budget])
-
-
-def _bbob(function: int, genes: int, seed: int) -> list[float]:
-    problem = ioh.get_problem(function, seed, genes)
-    genome = {"kind": "real", "length": genes, "low": -5, "high": 5}
-    budgets = ((pymoo, 500), (ours, 250), (cma_es, 250))
-    found = [
-        tool(lambda x: problem(x.tolist()), genome, each * genes, seed) for tool, each in budgets
-    ]
-    return [max(1e-8, best - problem.optimum.y) for best in found]
-
-
-def bbob(seeds: int) -> None:
-    """The median error, with half of pymoo's 500 evaluations a gene."""
-    print(
-        "| Genes | mpiga reaches it | Not on | CMA-ES does | Against CMA-ES |\n" + "|---" * 5 + "|"
-    )
-    for genes in (5, 10, 20):
-        cases = product(range(1, 25), [genes], range(FIRST_INSTANCE, FIRST_INSTANCE + seeds))
-        with ProcessPoolExecutor() as pool:
-            errors = np.reshape([*pool.map(_bbob, *zip(*cases, strict=True))], (24, seeds, 3))
-        theirs, own, other = np.median(errors, axis=1).T
-        lost = " ".join(map(str, np.flatnonzero(own > theirs) + 1))
-        duel = (
-            f"{np.sum(own < other)} won, {np.sum(own == other)} level, {np.sum(own > other)} lost"
-        )
-        reached, by_cma = np.sum([own <= theirs, other <= theirs], axis=1)
-        print(f"| {genes} | {reached} of 24 | {lost} | {by_cma} | {duel} |", flush=True)
 
 
 def _bits(number: int, length: int) -> Callable[[int], tuple[Cost, dict[str, Any]]]:
@@ -159,28 +92,6 @@ def _order(sort: str, length: int) -> Callable[[int], tuple[Cost, dict[str, Any]
     return make
 
 
-def _mixed(function: int, each: int) -> Callable[[int], tuple[Cost, dict[str, Any]]]:
-    """A BBOB function, a third of whose genes are whole numbers and a third unordered choices."""
-
-    def make(seed: int) -> tuple[Cost, dict[str, Any]]:
-        problem, values = ioh.get_problem(function, seed, 3 * each), [2.0, -4.0, 0.0, 4.0, -2.0]
-        kinds = [{"kind": kind, "low": -5, "high": 5} for kind in ("real", "integer")]
-        genes = {
-            f"x{n}": own
-            for n, own in enumerate([*kinds, {"kind": "choice", "values": values}] * each)
-        }
-
-        def cost(designs: Any) -> Any:
-            return (
-                np.array(problem(np.transpose([designs[name] for name in genes]).tolist()))
-                - problem.optimum.y
-            )
-
-        return cost, {"genes": genes}
-
-    return make
-
-
 OTHERS = {
     "One-max, 100 bits": _bits(1, 100),
     "Leading ones, 50 bits": _bits(2, 50),
@@ -193,10 +104,6 @@ OTHERS = {
     "Tour of 40": _order("tour", 40),
     "Quadratic assignment of 20": _order("assignment", 20),
     "Flow shop of 25": _order("flow shop", 25),
-    "Mixed Rastrigin, 12 genes": _mixed(3, 4),
-    "Mixed Rosenbrock, 9 genes": _mixed(8, 3),
-    "Mixed ridge, 15 genes": _mixed(13, 5),
-    "Mixed Schaffer, 12 genes": _mixed(17, 4),
 }
 
 
@@ -214,4 +121,4 @@ def others(seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, bbob, others, seeds=15)
+    main(__doc__, others, seeds=15)

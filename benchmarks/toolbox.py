@@ -162,7 +162,7 @@ def costs(seeds: int) -> None:
     cases: dict[str, tuple[Any, Any]] = {
         kind: (reals, {"kind": kind})
         for kind, make in STRATEGIES.items()
-        if make.goals != "several goals"
+        if make.goals != "several goals" and kind != "modelled"
     }
     for rule in ("parent", "most-similar", "fitness-uniform"):
         cases[f"replace {rule}"] = reals, {"kind": "steady-state", "replace": rule}

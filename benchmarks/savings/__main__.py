@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.parts import main
 from benchmarks.savings import picture
+from benchmarks.savings.cost import generation_seconds
 from benchmarks.savings.curves import FIRST_SEED, Curves, needed, saving
 from benchmarks.savings.methods import PLAIN, install_pysamoo
 from benchmarks.savings.problems import Case
@@ -41,6 +42,7 @@ VARIANTS = {
     "A tenth of the space fails": {"twist": "failing"},
     "Noise of 1%": {"twist": "noisy"},
 }
+COSTS = [(10, 1, 0, 32), (10, 1, 5, 32), (10, 2, 0, 32), (40, 1, 0, 32), (64, 1, 10, 512)]
 _SCRATCH = tempfile.TemporaryDirectory()
 
 
@@ -161,5 +163,23 @@ def simulators(seeds: int) -> None:
     picture.draw(curves, Path("docs/savings.png"))
 
 
+def cost(seeds: int) -> None:
+    """The processor time of rank 0, with a fitness that takes next to none."""
+    _heading("Genes", "Goals", "Limits", "Population", "An evaluation", "The longest generation")
+    generation_seconds(2, 2, 0, {}, 50)  # for the imports
+    for *sizes, population in COSTS:
+        seconds = generation_seconds(*sizes, {"population": population}, max(1000, 5 * population))
+        each = seconds.mean() / population
+        _row(*sizes, population, f"{1e3 * each:.1f} ms", f"{seconds.max():.2f} s")
+
+
+def million(seeds: int) -> None:
+    _heading("A million evaluations of 10 genes", "The default", "No model")
+    for goals, plain in ((1, "screened"), (2, "nsga2")):
+        runs = (generation_seconds(10, goals, 0, table, 10**6) for table in ({}, {"kind": plain}))
+        _row(f"Beside `{plain}`", *(f"{seconds.sum():.0f} s" for seconds in runs))
+
+
 if __name__ == "__main__":
-    main(__doc__, peers, pysamoo, variants, populations, wall_time, simulators, seeds=5)
+    parts = peers, pysamoo, simulators, variants, populations, wall_time, cost, million
+    main(__doc__, *parts, seeds=5)
