@@ -1,6 +1,7 @@
 """Median curves of error against evaluations, and the saving of one over another."""
 
 import contextlib
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ MOST_SAVING = 8
 def errors(method: str, case: Case) -> Array:
     """Run a method, and give its error after each evaluation."""
     simulator = Simulator(case)
-    with threadpool_limits(1), contextlib.suppress(Spent):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"), contextlib.suppress(Spent):
         METHODS[method](simulator)
     curve = simulator.problem.errors(simulator.results)
     return np.pad(curve, (0, case.budget - len(curve)), "edge")
@@ -49,7 +50,10 @@ class Curves:
             ]
             for case in cases
         ]
-        return [np.median([run.result() for run in of_case], axis=0) for of_case in runs]
+        return [
+            np.median([run.result() for run in of_case], axis=0).clip(case.least_error)
+            for case, of_case in zip(cases, runs, strict=True)
+        ]
 
 
 def needed(ours: Array, theirs: Array) -> tuple[int, int]:

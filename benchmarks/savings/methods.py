@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -192,4 +191,3 @@ METHODS: dict[str, Callable[[Simulator], None]] = {
     "DYCORS": dycors,
     "SSA-NSGA-II": pysamoo,
 }
-warnings.simplefilter("ignore")

@@ -11,9 +11,9 @@ from mpiga.analysis.report import plots
 COLOURS = {"mpiga": "#0b62c4", "pymoo": "#d9730d", "COBYQA": "#3c9d4e", "CMA-ES": "#9451b8"}
 BEAM = {"mpiga, default": "mpiga", "NSGA-II": "pymoo", "CMA-ES": "CMA-ES", "COBYQA": "COBYQA"}
 PANELS = [  # the title, the case, and each method with its label
-    ("CalculiX beam: above the lightest found", Case("beam", budget=400), BEAM),
-    ("G7, 8 limits: above the optimum", Case("g7"), ["mpiga", "pymoo", "COBYQA"]),
-    ("ZDT1, two goals: hypervolume missing", Case("zdt1"), ["mpiga", "pymoo"]),
+    ("CalculiX beam: share of excess mass", Case("beam", budget=400), BEAM),
+    ("G7, with 8 limits: error", Case("g7"), ["mpiga", "pymoo", "COBYQA"]),
+    ("ZDT1 front: hypervolume missing", Case("zdt1"), ["mpiga", "pymoo"]),
 ]
 LEAST_SHOWN = 1e-4
 
@@ -34,5 +34,7 @@ def draw(curves: Curves, path: Path) -> None:
                 axes.plot(simulations, curve, label=label, color=COLOURS[label], linewidth=width)
             axes.set(yscale="log", xlabel="simulations", xlim=(0, case.budget))
             axes.set_title(title, loc="left")
-            axes.legend()
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("")
+            axes.legend(loc="center right", bbox_to_anchor=(1, 0.35))
         figure.savefig(path, dpi=110)

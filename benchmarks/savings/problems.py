@@ -14,7 +14,6 @@ from pymoo.util.ref_dirs import get_reference_directions
 from benchmarks.savings.simulators import SIMULATORS, simulator
 from mpiga.table import Array
 
-LEAST_ERROR = 1e-8  # below which a problem counts as solved
 CHOICES = [2.0, -4.0, 0.0, 4.0, -2.0]
 # Where the true front is not known in closed form: the ends of the best known one.
 FRONT_ENDS = {
@@ -35,6 +34,11 @@ class Case(NamedTuple):
     twist: str = ""  # "failing" or "noisy"
     budget: int = 1000
     seed: int = 0
+
+    @property
+    def least_error(self) -> float:
+        """Below it a problem counts as solved: as in CEC 2006 for a G problem, else as in COCO."""
+        return 1e-4 if re.fullmatch(r"g\d+", self.name) else 1e-8
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Problem:
         valid = (results[:, self.goals :] <= 0).all(axis=1) & np.isfinite(results).all(axis=1)
         goals = np.where(valid[:, None], results[:, : self.goals] - self.ideal, np.inf)
         if self.nadir is None:
-            return np.minimum.accumulate(goals[:, 0]).clip(LEAST_ERROR)
+            return np.minimum.accumulate(goals[:, 0])
         return _front_errors(goals / (1.1 * (self.nadir - self.ideal)))
 
 

@@ -12,7 +12,6 @@ from pymoo.problems import get_problem  # noqa: E402
 from pysamoo.algorithms.ssansga2 import SSANSGA2  # noqa: E402
 
 name, options, batch, budget, seed = json.loads(sys.argv[1])
-problem, designs = get_problem(name, **options), []
-problem.callback = lambda x, _: designs.extend(x.tolist())
-minimize(problem, SSANSGA2(n_initial_doe=batch, n_infills=batch), ("n_evals", budget), seed=seed)
-print(json.dumps(designs))
+algorithm = SSANSGA2(n_initial_doe=batch, n_infills=batch)
+result = minimize(get_problem(name, **options), algorithm, ("n_evals", budget), seed=seed)
+print(json.dumps(result.algorithm._archive.get("X").tolist()))  # those that were really scored
