@@ -370,7 +370,7 @@ def test_joined_designs_have_a_part_from_each_source(project):
 def test_the_users_function_translates_and_feasible_still_holds(graph):
     result = graph(
         populations={
-            "a": {"generations": 2},
+            "a": {"generations": 2, "algorithm": {"kind": "random-search"}},  # of either sign
             "b": {"genome": {"length": 1}, "fitness": {"feasible": lambda x: x[0] > 0}},
         },
         edges=[{"source": "a", "target": "b", "translate": lambda x: x[2:]}],
