@@ -15,6 +15,7 @@ from mpiga.operators.operator import Operator
 from mpiga.operators.ranking import merits, ranks
 from mpiga.operators.scaling import niche_counts, surprises
 from mpiga.operators.selection import tournament_entrants
+from mpiga.operators.survival import best_of_tries
 from mpiga.operators.traits import TRAITS, inherit
 from mpiga.streams import stream
 from mpiga.table import Array, Table, put, size, take
@@ -64,8 +65,7 @@ class Screen(NamedTuple):
 
     def likeliest(self, genomes: Array, count: int) -> Array:
         """The most promising row in each of the first `count` runs of tries."""
-        expected = self.expected(genomes[: count * self.tries]).reshape(count, self.tries)
-        return np.arange(count) * self.tries + expected.argmin(axis=1)
+        return best_of_tries(self.expected(genomes[: count * self.tries]), self.tries)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ Sorting a population would make every child of the next generation depend on eve
 
 import numpy as np
 
-from mpiga.table import Array
+from mpiga.operators.pareto import first_of_each
+from mpiga.operators.ranking import ranks
+from mpiga.table import Array, Table
 
 
 def keep_slots(chosen: Array, slots: int) -> Array:
@@ -30,3 +32,20 @@ def best_mask(rank: Array, count: int) -> Array:
     chosen = np.zeros(len(rank), bool)
     chosen[rank.argsort(kind="stable")[:count]] = True
     return chosen
+
+
+def child_or_parent(both: Table) -> Array:
+    """For each slot, its child's row unless that is worse. `both` has the parents first."""
+    parents, children = ranks(both).reshape(2, -1)
+    return np.arange(len(parents)) + len(parents) * (children <= parents)
+
+
+def lateness(designs: Table) -> Array:
+    """0 for a distinct design, 1 for a further copy of one, and more for a failure."""
+    return ~first_of_each(designs["id"]) + 2 * np.isinf(designs["violation"])
+
+
+def best_of_tries(costs: Array, tries: int) -> Array:
+    """The row with the least cost in each run of `tries`."""
+    runs = costs.reshape(-1, tries)
+    return np.arange(len(runs)) * tries + runs.argmin(axis=1)

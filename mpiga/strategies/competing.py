@@ -11,10 +11,8 @@ from msgspec import Meta
 from numpy.random import Generator
 
 from mpiga.errors import BadInput
-from mpiga.operators.pareto import first_of_each
-from mpiga.operators.ranking import ranks
 from mpiga.operators.selection import winners
-from mpiga.operators.survival import best_mask, keep_slots
+from mpiga.operators.survival import best_mask, child_or_parent, keep_slots, lateness
 from mpiga.options import Count, Options
 from mpiga.strategies.breeding import BreedingStrategy, Offspring
 from mpiga.strategies.strategy import Hints, Rounds
@@ -35,8 +33,7 @@ class BestSurvive(BreedingStrategy):
         standing = self.breeder.standing(population)
         both = (yield from self.offspring(population, standing, self.children, generation)).both
         rank = self.breeder.standing(both)["rank"]
-        penalty = ~first_of_each(both["id"]) + 2 * np.isinf(both["violation"])
-        chosen = best_mask(rank + len(rank) * penalty, self.population)
+        chosen = best_mask(rank + len(rank) * lateness(both), self.population)
         return take(both, keep_slots(chosen, self.population))
 
 
@@ -60,8 +57,7 @@ class ChildAgainstParent(BreedingStrategy):
 
     def survivors(self, offspring: Offspring) -> Table:
         both = offspring.both
-        parents, children = ranks(both).reshape(2, -1)
-        return take(both, np.arange(self.population) + self.population * (children <= parents))
+        return take(both, child_or_parent(both))
 
 
 @dataclass(frozen=True, kw_only=True)

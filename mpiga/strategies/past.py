@@ -55,10 +55,8 @@ class Past:
         if not len(rows):
             return
         new = Adopted(ids[rows], search.genome.unpack(designs["genome"][rows]), values[rows])
-        pairs, most = (
-            zip(self._adopted[search.fitness], new, strict=True),
-            self._most[search.fitness],
-        )
+        pairs = zip(self._adopted[search.fitness], new, strict=True)
+        most = self._most[search.fitness]
         self._adopted[search.fitness] = Adopted(
             *(read_only(np.concatenate(pair)[-most:]) for pair in pairs)
         )

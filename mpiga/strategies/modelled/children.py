@@ -10,8 +10,10 @@ from threadpoolctl import ThreadpoolController
 
 from mpiga.models.space import Space
 from mpiga.operators import breeding
+from mpiga.operators.ranking import ranks
+from mpiga.operators.survival import best_of_tries
 from mpiga.strategies.modelled.attempts import Attempt
-from mpiga.strategies.modelled.choosing import ExpectedFront, Spacing, best_of_tries
+from mpiga.strategies.modelled.choosing import ExpectedFront, Spacing
 from mpiga.strategies.modelled.region import Region, region_around
 from mpiga.strategies.modelled.sources import Sources
 from mpiga.strategies.modelled.surrogate import Surrogate, is_usable
@@ -99,7 +101,7 @@ def _choose(sources: Sources, known: Table, quotas: dict[int, int]) -> Table:
         if front:
             rows = front.most_promising(candidates, count)[: 3 * drawn]
         else:
-            rows = best_of_tries(candidates, tries)
+            rows = best_of_tries(ranks(candidates), tries)
         candidates = take(candidates, rows)
         chosen.append(take(candidates, spacing.take(candidates, count, gap)))
         if front:

@@ -14,12 +14,6 @@ BEYOND = 0.2  # of the front's extent: where the hypervolume ends
 CROWDED = 30  # times nearer than the gap, at which a point all but repeats another
 
 
-def best_of_tries(candidates: Table, tries: int) -> Array:
-    """The best row in each run of tries."""
-    rank = ranks(candidates).reshape(-1, tries)
-    return np.arange(len(rank)) * tries + rank.argmin(axis=1)
-
-
 class ExpectedFront:
     """The front as it will be if the chosen children score as expected.
 

@@ -10,6 +10,7 @@ from mpiga.operators import breeding, crossover, mutation
 from mpiga.operators.ranking import best_row, ranks
 from mpiga.operators.selection import tournament
 from mpiga.operators.steps import nudge
+from mpiga.operators.survival import child_or_parent
 from mpiga.strategies.modelled.region import Region
 from mpiga.strategies.modelled.solving import solve
 from mpiga.strategies.modelled.surrogate import Surrogate
@@ -52,8 +53,7 @@ class Sources:
             if several:
                 rows = self.best_rows(both | {"id": np.arange(2 * count)}, count)
             else:  # each against its parent, which keeps them apart
-                parent_rank, child_rank = ranks(both).reshape(2, -1)
-                rows = np.arange(count) + count * (child_rank <= parent_rank)
+                rows = child_or_parent(both)
             population = take(both, rows)
         return take(population, ranks(population).argsort(kind="stable"))
 

@@ -11,6 +11,7 @@ from mpiga.models.space import can_be_modelled, width_of
 from mpiga.operators.breeding import UNMODELLED, unchanged
 from mpiga.operators.pareto import first_of_each
 from mpiga.operators.ranking import ranks
+from mpiga.operators.survival import lateness
 from mpiga.options import Count, Options
 from mpiga.strategies.breeding import BreedingStrategy
 from mpiga.strategies.modelled import attempts, shares
@@ -179,8 +180,8 @@ class Modelled(Strategy):
         if isinstance(self.plain, Nsga2):
             chosen, level = replace(self.plain, population=count).best_fronts(designs, 0)
             return np.flatnonzero(chosen)[level[chosen].argsort(kind="stable")]
-        lateness = ~first_of_each(designs["id"]) + 2 * np.isinf(designs["violation"])
-        return np.lexsort((designs["objectives"][:, 0], designs["violation"], lateness))[:count]
+        keys = designs["objectives"][:, 0], designs["violation"], lateness(designs)
+        return np.lexsort(keys)[:count]
 
 
 def _next_id(adopted: Adopted, scored: Table) -> int:
